@@ -4,7 +4,7 @@ import pytest
 from fake_gpu import FakeGpu
 from hypothesis import settings
 
-from cpu_vs_gpu.hardware import Gpu, Machine, gpu_problem, opencl
+from cpu_vs_gpu.hardware import Gpu, Machine, cupy, gpu_problem, opencl
 from cpu_vs_gpu.races.results import Results
 from cpu_vs_gpu.recordings.context import Audit, current
 from cpu_vs_gpu.recordings.measurements import Origin
@@ -18,6 +18,11 @@ SLOW_FILES = "test_browser*.py", "test_installs.py"
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the slow and the GPU tests")
+    parser.addoption(
+        "--no-pool",
+        action="store_true",
+        help="give each CuPy array an allocation of its exact size, so that memcheck sees its end",
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -32,6 +37,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes seconds, so --quick leaves it out")
     config.addinivalue_line("markers", "live: runs a whole lesson live, so it starts first")
     config.addinivalue_line("markers", "xdist_group: stays on one worker")
+    if config.option.no_pool:
+        cupy.cuda.set_allocator(None)
 
 
 @pytest.hookimpl(tryfirst=True)
