@@ -39,6 +39,9 @@ __device__ float half_at(const uint4& eight, int i) {
 // This block's rows of a matrix. Each is `pieces` loads of 16 bytes, which the threads take in turn.
 template <int BITS>
 struct Rows {
+    // In 16 bits memory is already busy, and the next kernel is best kept out until the weights are
+    // read. In fewer, unpacking leaves gaps for it to fill.
+    static constexpr bool KEEPS_MEMORY_BUSY = BITS == 16;
     const uint4* weights;
     const uint4* scales;  // for each group of 128 columns, a half for each row
     int pieces;
@@ -47,7 +50,7 @@ struct Rows {
     __device__ Rows(const uint4* all_weights, const uint4* all_scales, int pieces)
         : weights(all_weights + (long long)blockIdx.x * ROWS * pieces),
           scales(all_scales + (long long)blockIdx.x * (pieces / BITS)), pieces(pieces) {
-        let_next_kernel_start();
+        if (!KEEPS_MEMORY_BUSY) let_next_kernel_start();
         fetch(threadIdx.x);
     }
 
@@ -107,6 +110,7 @@ struct Rows {
             add_piece(piece, x, total);
             fetch(piece + THREADS);
         }
+        if (KEEPS_MEMORY_BUSY) let_next_kernel_start();
 
         __shared__ float4 of_thread[ROWS + 1][THREADS / 4 + 1];  // one spare, against bank conflicts
 #pragma unroll
@@ -266,7 +270,8 @@ __global__ void __launch_bounds__(THREADS, 5)
 add_product(const uint4* weights, const uint4* scales, int pieces, const float4* input,
             const float* gain, float* x, float* gained, float* squares) {
     Rows<BITS> rows(weights, scales, pieces);
-    if (threadIdx.x + THREADS < pieces) {  // blocks are few here, so each asks for more
+    // Blocks are few here, so each asks for more. In fewer bits, that costs more than it gains.
+    if (BITS == 16 && threadIdx.x + THREADS < pieces) {
 #pragma unroll
         for (int r = 0; r < ROWS; r++) prefetch(rows.weights + r * pieces + threadIdx.x + THREADS);
     }
