@@ -18,6 +18,7 @@ dependencies:
   - imagecodecs
   - ipywidgets>=8
   - jupyterlab>=4.4
+  - jupyterlab_widgets!=3.0.17  # see pyproject.toml
   - latex2mathml>=3.77
   - nbclient>=0.10
   - nbconvert>=7.16

@@ -36,6 +36,13 @@ while pathlib.Path("busy").exists():
     time.sleep(0.05)"""
 SUM = 'lab.explore(lambda a, b, c: f"The sum is {a + b + c}", a=[1], b=[10, 20], c=range(100, 800))'
 SOURCES = [RACE, ASK, REVEAL, PHOTO, BUSY, SUM]
+# As a slow machine does while it draws the first panel's chart.
+STALL_AT_THE_FIRST_SLIDER = """\
+new MutationObserver((_, observer) => {
+    if (!document.querySelector(".noUi-target")) return;
+    observer.disconnect();
+    for (const end = Date.now() + 2500; Date.now() < end; );
+}).observe(document, {childList: true, subtree: true})"""
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +116,10 @@ def notebook(request, running):
     if request.param == "reloaded":
         running.run(1, 2)  # an open prediction
         running.save()
-        running.open()
+        with running.page.add_init_script(STALL_AT_THE_FIRST_SLIDER):
+            running.open()
+    for cell in 0, 1, 3, 5:
+        expect(running.output(cell).locator(".widget-vbox").first).to_be_visible()
     return running
 
 
