@@ -52,6 +52,20 @@ def test_what_fails_there_is_a_marked_row(waits):
     assert {*by_clock(results).values()} == {"failed"} and "float64" in results.verdict
 
 
+@pytest.mark.parametrize("kind", ["mps", "xpu", "cuda"])
+def test_reused_buffers_are_host_memory_and_pinned_except_on_apple(kind, waits, monkeypatch):
+    pinned, empty = [], torch.empty
+
+    def empty_as_there(size, dtype, pin_memory):
+        pinned.append(pin_memory)
+        return empty(size, dtype=dtype, device="meta" if kind == "mps" else "cpu")
+
+    monkeypatch.setattr(torch, "empty", empty_as_there)
+    memory = Accelerator(torch, torch.device(kind)).pinned(24)
+    assert isinstance(memory, np.ndarray) and memory.nbytes == 24 and memory.flags.writeable
+    assert pinned == ([] if kind == "mps" else [True])
+
+
 def test_recorded_code_still_replays(waits, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(current(), "backend", FakeGpu())

@@ -21,6 +21,9 @@ class Accelerator(Backend):
         return self.torch.from_numpy(array).to(self.device, copy=True)
 
     def pinned(self, nbytes: int) -> np.ndarray:
+        # Apple's GPUs share the CPU's memory, and there pin_memory=True can give a GPU tensor.
+        if self.device.type == "mps":
+            return super().pinned(nbytes)
         return self.torch.empty(nbytes, dtype=self.torch.uint8, pin_memory=True).numpy()
 
     def waiter(self) -> Call:
