@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..files import user_path
-from ..hardware import gpu_problem
+from ..hardware import gpu_problem, this_machine
 from ..recordings.file_format import UnreadableResults
-from ..recordings.shelf import SHIPPED, file_name, read_all
+from ..recordings.shelf import SHIPPED, file_name, folder_name, machines_in, read_all
 from .execute import Outcome, execute
 from .lessons import CommandError, find_lessons
 
@@ -17,15 +17,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lessons", nargs="*", metavar="LESSON", help="such as 03; default: all")
     parser.add_argument("--check", action="store_true", help="list what is stale; needs no GPU")
     parser.add_argument(
-        "--into", type=Path, default=SHIPPED, metavar="DIR", help="default: the shipped recording"
+        "--into",
+        type=user_path,
+        metavar="DIR",
+        help="default: a folder for this machine in ./recordings; with --check, the shipped one",
     )
 
 
 def run(options: argparse.Namespace) -> int:
-    lessons, folder = find_lessons(options.lessons), user_path(options.into).resolve()
+    lessons = find_lessons(options.lessons)
+    if not options.check and (problem := gpu_problem()):
+        raise CommandError(f"recording needs a GPU. {problem}")
+    default = SHIPPED if options.check else Path("recordings", folder_name(this_machine()))
+    folder = (options.into or default).resolve()
     if not options.check:
-        if problem := gpu_problem():
-            raise CommandError(f"recording needs a GPU. {problem}")
         folder.mkdir(parents=True, exist_ok=True)
     elif not folder.is_dir():
         raise CommandError(f"there is no recording in {folder}.")
@@ -33,6 +38,9 @@ def run(options: argparse.Namespace) -> int:
         held = read_all(folder)
     except UnreadableResults as error:
         raise CommandError(f"in {folder}, {error}") from None
+    if not options.check:
+        _refuse_another_machine(folder)
+        print(f"Recording into {folder}", flush=True)
     environment = {
         "CPU_VS_GPU_REPLAY": str(int(options.check)),
         "CPU_VS_GPU_RECORDING": str(folder),
@@ -55,7 +63,23 @@ def run(options: argparse.Namespace) -> int:
                 print(f"no lesson uses {path.name}" + ("" if options.check else ": removed"))
                 if not options.check:
                     path.unlink()
+    if not options.check and folder != SHIPPED.resolve():
+        print(
+            "To replay these times, set this variable before you start the lessons, `refresh` "
+            f"or `export`:\nCPU_VS_GPU_RECORDING={folder}"
+        )
     return 0 if clean else 1
+
+
+def _refuse_another_machine(folder: Path) -> None:
+    here = this_machine()
+    for other in machines_in(folder):
+        if not other.same_hardware(here):
+            raise CommandError(
+                f"{folder} holds times from another machine ({other.gpu_name}; {other.cpu_label}) "
+                f"than this one ({here.gpu_name}; {here.cpu_label}). Choose another folder with "
+                "--into. To replace those times, delete their files first."
+            )
 
 
 def _report(lesson: Path, outcome: Outcome, seconds: float) -> None:

@@ -4,6 +4,7 @@ import functools
 import re
 from pathlib import Path
 
+from ..hardware import Machine
 from . import file_format
 from .file_format import Document
 
@@ -19,7 +20,22 @@ def first_shipped() -> dict[str, Document]:
 
 
 def file_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name.lower()).strip("-")[:60] + ".json"
+    return _as_words(name)[:60] + ".json"
+
+
+def folder_name(machine: Machine) -> str:
+    """It names all that `same_hardware` compares, so that each machine gets its own folder."""
+    return _as_words(f"{machine.gpu_name} {machine.cpu_label}")
+
+
+def _as_words(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name.lower()).strip("-")
+
+
+def machines_in(folder: Path) -> list[Machine]:
+    """The machine that measured each file."""
+    origins = [file_format.read(path)["origins"] for path in _files(folder)]
+    return [Machine.from_dict(each["live"]["machine"]) for each in origins if "live" in each]
 
 
 def read_named(folder: Path, name: str) -> Document | None:
