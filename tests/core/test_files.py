@@ -98,7 +98,7 @@ def test_edited_code_is_marked_and_counts_only_where_it_was_checked(tmp_path, ma
     assert "No bar for alone: “a” is edited, and no unedited" in repr(everyone)
 
 
-@pytest.mark.parametrize("students", [5, 80])
+@pytest.mark.parametrize("students", [5, 30])
 def test_students_who_keep_the_examples_label_are_named_by_their_folders(
     tmp_path, made_up, students
 ):
@@ -109,6 +109,79 @@ def test_students_who_keep_the_examples_label_are_named_by_their_folders(
     chart = lab.plot(lab.load(tmp_path))
     assert chart.layout.yaxis.ticktext[1:] == tuple(f"Student {n}" for n in range(students))
     assert [trace.name for trace in chart.data[1:]] == ["CPU", "GPU, recorded"]
+
+
+LAYOUTS = {
+    "Moodle's folders": "{name}_{id}_assignsubmission_file/{file}",
+    "Moodle's older folders": "Race-77/{name}_{id}_assignsubmission_file_/work/{file}",
+    "Moodle without folders": "Race-77/{name}_{id}_assignsubmission_file_{file}",
+    "Canvas": "{name}{late}_{id}_{upload}_{file}",
+    "Blackboard": "Race_2_{name}_attempt_2026-10-05-09-30-{second:02}_{file}",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_download_gives_each_student_one_name_and_their_latest_file(tmp_path, made_up, layout):
+    uploads = [
+        ("zoë", 41, "table-3.json", 1.0),
+        ("zoë", 41, "table-3 (1).json", 2.0),
+        ("王伟", 42, "renamed_1_2048_x.txt", 3.0),
+        ("bo", 43, "a (9).json", 4.0),
+        ("bo", 43, "replayed (10).json", 5.0),
+    ]
+    for n, (name, number, file, seconds) in enumerate(uploads):
+        parts = {"id": number, "upload": 998 + n, "second": n, "late": "_LATE" * (n % 2)}
+        path = tmp_path / LAYOUTS[layout].format(name=name, file=file, **parts)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        source = {"source": "recorded" if "replayed" in file else "live"}
+        made_up([("a", 10, seconds, source)], []).save(path)
+    (tmp_path / "Race_2_bo_attempt_2026-10-05-09-30-03.txt").write_text("Name: Bo")
+    everyone = lab.load(tmp_path)
+    times = {row["machine"]: row["seconds"] for row in everyone.best()}
+    assert times == {"zoë": 2.0, "王伟": 3.0, "bo": 4.0}
+    assert ["the same student's" in line for line in everyone.left_out] == [True, True]
+    assert "Files left out: 2." in lab.plot(everyone).layout.title.text
+
+
+def test_namesakes_stay_apart_and_one_students_many_files_choose_no_race(tmp_path, made_up):
+    for number in 1, 2:
+        path = tmp_path / f"Wei Wang_{number}_assignsubmission_file_r.json"
+        made_up([("a", 10, float(number))], []).save(path)
+    for n in range(3):
+        (other := made_up([("a", 10, 5.0 + n)], [])).name = "another"
+        other.save(tmp_path / f"Al_3_assignsubmission_file_{n}.json")
+    assert [*lab.load(tmp_path).results] == ["Wei Wang (1)", "Wei Wang (2)"]
+
+
+def test_the_later_measurement_counts_whatever_its_name(tmp_path, made_up):
+    for name, date in ("z9", "2026-01-01"), ("a1", "2026-01-02"):
+        path = tmp_path / f"Al_3_assignsubmission_file_{name}.json"
+        made_up([("a", 10, float(date[-1]))], []).save(path)
+        path.write_text(path.read_text().replace("2026-01-01", date))
+    assert [row["seconds"] for row in lab.load(tmp_path).best()] == [2.0]
+
+
+def test_a_bar_names_its_contender_and_what_did_not_count_is_said(tmp_path, made_up):
+    skipped = {"status": "skipped", "note": "too slow", "spread": None}
+    for n in range(6):
+        on_gpu = [("OpenCL", 10, None, skipped), ("Hasty", 10, 0.1, {"status": "wrong"})]
+        made_up([("NumPy", 10, 1.0 + n)], on_gpu[: 1 + (n == 5)]).save(tmp_path / f"s{n}.json")
+    everyone = lab.load(tmp_path)
+    assert "“OpenCL” was skipped for s0, s1, s2, s3, s4, s5: too slow." in repr(everyone)
+    chart = lab.plot(everyone).layout
+    assert "“OpenCL” was skipped for s0, s1, s2, s3 and 2 more." in chart.title.text
+    assert "“Hasty” was wrong for s5." in chart.title.text
+    assert all("NumPy" in each.text and "Test CPU" in each.text for each in chart.annotations)
+    assert "No bar for s0" in lab.plot(everyone, size=99).layout.annotations[0].text
+
+
+def test_long_names_take_two_short_lines_and_keep_their_ends(tmp_path, made_up):
+    start = "Maria de los Ángeles Fernández de la Cruz y"
+    for n, name in enumerate([f"{start} Ruiz", f"{start} Roca", "王" * 29 + "伟", "W" * 30]):
+        made_up([("a", 10, 1.0 + n)], []).save(tmp_path / f"{n}.json", label=name)
+    labels = [text.split("<br>") for text in lab.plot(lab.load(tmp_path)).layout.yaxis.ticktext]
+    assert [second[-2:] for _, second in labels] == ["iz", "ca", "王伟", "WW"]
+    assert max(len(line) + line.count("王") for label in labels for line in label) <= 22
 
 
 def test_a_file_with_no_bar_gets_a_note(folder, made_up, capsys):

@@ -4,7 +4,8 @@ import json
 import os
 import re
 import tempfile
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -14,26 +15,37 @@ from ..files import user_path, write_whole
 from ..recordings.file_format import UnreadableResults, read
 from ..recordings.measurements import Row, chip_of, setting
 from ..text import as_text
-from .comparison import fastest, has_live_time
+from .comparison import counts, fastest, has_live_time, on_clock
 from .results import Results, from_document
+from .senders import is_receipt, sender_of
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FATES = {"skipped": "was skipped", "wrong": "was wrong", "failed": "failed"}
 
 
 class ClassResults:
-    """The race that most of a folder's files hold. `left_out` names each other file, and why."""
+    """The race that most students handed in. `left_out` names each other file, and why."""
 
     def __init__(self, folder: Path) -> None:
         self.left_out: list[str] = []
         loaded = self._read(user_path(folder))
         if not loaded:
             raise ValueError("\n".join([f"{folder} holds no saved race.", *self.left_out]))
-        [(self.name, _)] = Counter(map(_setting, loaded.values())).most_common(1)
-        for file, results in [*loaded.items()]:
-            if _setting(results) != self.name:
-                self.left_out.append(f"{file}: it is another race, {_setting(results)}.")
-                del loaded[file]
-        self.results = dict(zip(_names(loaded), loaded.values(), strict=True))
+        student = {file: sender_of(file) or file for file in loaded}
+        race = {file: _setting(results) for file, results in loaded.items()}
+        votes = dict.fromkeys((student[file], race[file]) for file in loaded)
+        [(self.name, _)] = Counter(name for _, name in votes).most_common(1)
+        oldest_first = sorted(loaded, key=lambda file: _recency(file, loaded[file]))
+        latest = {student[file]: file for file in oldest_first if race[file] == self.name}
+        kept = {}
+        for file, results in loaded.items():
+            if race[file] != self.name:
+                self.left_out.append(f"{file}: it is another race, {race[file]}.")
+            elif (later := latest[student[file]]) != file:
+                self.left_out.append(f"{file}: the same student's {later} counts instead.")
+            else:
+                kept[file] = results
+        self.results = dict(zip(_names(kept), kept.values(), strict=True))
 
     def _read(self, folder: Path) -> dict[str, Results]:
         loaded: dict[str, Results] = {}
@@ -41,7 +53,7 @@ class ClassResults:
         # Learning platforms deliver a folder for each student; archives add hidden files.
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
             file = _printable(path.relative_to(folder).as_posix())
-            if any(part.startswith(".") for part in file.split("/")):
+            if is_receipt(file) or any(part.startswith(".") for part in file.split("/")):
                 continue
             try:
                 results = from_document(read(path))
@@ -127,6 +139,17 @@ class ClassResults:
             if name not in shown
         }
 
+    def not_counted(
+        self, size: float | None = None, clock: str = "resident"
+    ) -> dict[str, dict[str, str]]:
+        """For each contender that was skipped, wrong or failed: on which machines, and why."""
+        size, found = size or self.size, defaultdict[str, dict[str, str]](dict)
+        for name, rows in self._rows_by_machine().items():
+            for row in rows:
+                if row["size"] == size and on_clock(row, clock) and not counts(row):
+                    found[f"“{row['contender']}” {_FATES[row['status']]}"][name] = row["note"]
+        return dict(found)
+
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `table`. A spreadsheet shows its labels as text, and never runs them."""
         table = self.table.rename(columns=_as_spreadsheet_text).map(_as_spreadsheet_text)
@@ -144,7 +167,14 @@ class ClassResults:
         count = len(self.results)
         heading = f"{self.name}, from {count} file{'s' * (count > 1)}: {', '.join(self.results)}."
         absent = (f"No bar for {name}: {why}." for name, why in self.without_a_bar().items())
-        return [heading, *(f"Left out {line}" for line in self.left_out), *absent]
+        uncounted = (
+            f"{what} for {', '.join(name for name in notes if notes[name] == why)}"
+            + f": {why.rstrip('.')}" * bool(why)
+            + "."
+            for what, notes in self.not_counted().items()
+            for why in dict.fromkeys(notes.values())
+        )
+        return [heading, *(f"Left out {line}" for line in self.left_out), *absent, *uncounted]
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())
@@ -154,13 +184,28 @@ class ClassResults:
 
 
 def _names(loaded: dict[str, Results]) -> list[str]:
-    """Each file's label or name; where several share that, its folder's; failing that, its path."""
-    names = [_printable(r.about.get("label") or Path(file).stem) for file, r in loaded.items()]
-    # Moodle adds a number and a suffix to each student's name.
-    owners = [re.sub(r"(_\d+_assignsubmission_\w*)?/.*|\.json$", "", file) for file in loaded]
-    for others in owners, [*loaded]:
-        names = [o if names.count(n) > 1 else n for n, o in zip(names, others, strict=True)]
-    return names
+    """For each file, the first of its possible names that no other file has."""
+    names, *rounds = zip(*map(_possible_names, loaded, loaded.values()), strict=True)
+    for others in rounds:
+        names = tuple(o if names.count(n) > 1 else n for n, o in zip(names, others, strict=True))
+    return [*names]
+
+
+def _possible_names(file: str, results: Results) -> tuple[str, ...]:
+    label, path = _printable(results.about.get("label", "")).strip(), Path(file)
+    if sender := sender_of(file):
+        return label or sender.name, sender.name, f"{sender.name} ({sender.number})", file
+    folders = path.parent.parts or [path.stem]
+    return label or path.stem, folders[0], folders[-1], file
+
+
+def _recency(file: str, results: Results) -> tuple[bool, str, list[int]]:
+    """A download's own file dates are all alike. But the numbers in a name grow with each upload:
+    Canvas's count, Blackboard's time, and the "(1)" of a second copy.
+    """
+    measured = has_live_time(results.rows)
+    date = results.origins["live"].date if measured else ""
+    return measured, date, [*map(int, re.findall(r"\d+", file))]
 
 
 def _why_absent(rows: list[Row], size: float) -> str:
@@ -186,8 +231,11 @@ def _setting(results: Results) -> str:
 
 
 def _printable(name: str) -> str:
-    """A file's name need not be UTF-8: a Windows archive that is opened on Linux has such."""
-    return name.encode(errors="backslashreplace").decode()
+    """A file's name need not be UTF-8: a Windows archive that is opened on Linux has such.
+
+    A Mac writes an accent apart from its letter.
+    """
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def _is_class_table(path: Path) -> bool:
