@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -63,16 +64,33 @@ def test_with_no_ncu_the_experiment_cannot_run(monkeypatch, tmp_path):
         profiling.counters(print, ["k"])
 
 
+def find_a_script_as_windows_does(monkeypatch, folder):
+    which, script = shutil.which, str(folder / "ncu.BAT")
+    monkeypatch.setattr(shutil, "which", lambda name: script if name == "ncu" else which(name))
+
+
+def test_a_script_without_its_program_is_not_run(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    find_a_script_as_windows_does(monkeypatch, tmp_path)
+    with pytest.raises(CannotRunHere, match=r"folder of ncu\.exe"):
+        profiling.counters(print, ["k"])
+
+
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in is a script")
-def test_an_ncu_that_refuses_is_quoted_and_was_told_to_leave_the_clocks(monkeypatch, tmp_path):
-    ncu = tmp_path / "ncu"
+@pytest.mark.parametrize("place", ["ncu", "target/windows-desktop-win7-x64/ncu.exe", "ncu.exe"])
+def test_the_real_ncu_gets_its_arguments_whole_and_is_quoted(place, monkeypatch, tmp_path):
+    ncu = tmp_path / place
+    ncu.parent.mkdir(parents=True, exist_ok=True)
+    if ncu.suffix:
+        find_a_script_as_windows_does(monkeypatch, tmp_path)
     ncu.write_text(
         f"#!{sys.executable}\nimport sys\n"
         "after = dict(zip(sys.argv, sys.argv[1:]))\n"
         "said = f\"==ERROR== ERR_NVGPUCTRPERM, clocks: {after['--clock-control']}\"\n"
+        "said += ', ' + after['--kernel-name']\n"
         "open(after['--log-file'], 'w').write(said)\nsys.exit(1)\n"
     )
     ncu.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(CannotRunHere, match="ERR_NVGPUCTRPERM, clocks: none"):
-        profiling.counters(print, ["k"])
+    with pytest.raises(CannotRunHere, match=r"ERR_NVGPUCTRPERM, clocks: none, regex:\^\(a\|b\)\$"):
+        profiling.counters(print, ["a", "b<4>"])

@@ -43,8 +43,7 @@ def counters(launch: Callable[[], Any], names: Iterable[str]) -> list[Row]:
     if stand_in.get():  # the simulator is trying an edited kernel
         launch()
         return []
-    if not (ncu := shutil.which("ncu")):
-        raise CannotRunHere("Nsight Compute's `ncu` is not on the PATH")
+    ncu = _find_ncu()
     wanted = "|".join(name.partition("<")[0] for name in names)
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "ncu.csv")
@@ -62,6 +61,18 @@ def counters(launch: Callable[[], Any], names: Iterable[str]) -> list[Row]:
     if not (rows := read_details(text)):
         raise _refusal(text)
     return rows
+
+
+def _find_ncu() -> str:
+    """Never Windows' ncu.bat: cmd.exe would take the | and ^ in our arguments for its own."""
+    if not (found := shutil.which("ncu")):
+        raise CannotRunHere("Nsight Compute's `ncu` is not on the PATH")
+    if Path(found).suffix.lower() not in (".bat", ".cmd"):
+        return found
+    beside = Path(found).parent.glob("target/windows-*-x64/ncu.exe")
+    if not (program := next(beside, None) or shutil.which("ncu.exe")):
+        raise CannotRunHere(f"{found} is only a script. Add the folder of ncu.exe to the PATH")
+    return str(program)
 
 
 def _launch_and_wait(launch: Callable[[], Any]) -> None:
