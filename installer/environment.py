@@ -24,8 +24,9 @@ class Environment:
         self._stamp = self.folder / "installed"
 
     def prepare(self, computer: Computer, testing: bool) -> None:
-        cuda, idle_card = plan.choose_cuda(computer)
-        warning = f"The GPU will not be used. {idle_card} The lessons work with recorded GPU times."
+        cuda, remark = plan.choose_cuda(computer)
+        if remark and not cuda:
+            remark = f"The GPU will not be used. {remark} The lessons work with recorded GPU times."
         files = [(self.root / name).read_bytes() for name in ("requirements.txt", "pyproject.toml")]
         recipe = hashlib.sha256(repr((self.root, cuda, files)).encode()).hexdigest()
         recipe += " test" * testing
@@ -33,12 +34,12 @@ class Environment:
         if not (finished and self._stamp.read_text().startswith(recipe)):
             if problem := plan.obstacle(computer):
                 sys.exit(f"{problem}\n{_COLAB}")
-            if idle_card:
-                print(warning)
+            if remark:
+                print(remark)
             self._install(computer, cuda, testing)
             self._stamp.write_text(recipe)
-        if idle_card:
-            print(warning, flush=True)
+        if remark:
+            print(remark, flush=True)
 
     def _install(self, computer: Computer, cuda: int | None, testing: bool) -> None:
         print("Installing into .venv. This takes a few minutes, once.", flush=True)

@@ -9,6 +9,7 @@ NEWEST_PYTHON = (3, 15)
 NEWEST_PYTHON_FOR_A_GPU = (3, 14)
 # Windows allows 259 characters, and the deepest of PyTorch's files takes 198 of them.
 LONGEST_WINDOWS_FOLDER = 61
+_JETSON_ORIN = 8.7
 _TORCH_INDEX = "https://download.pytorch.org/whl/{}"
 _GPU_PACKAGE = re.compile(r"torch$|triton$|cupy-|cuda-|nvidia-")
 
@@ -72,7 +73,10 @@ def _folder_obstacle(computer: Computer) -> str | None:
 
 
 def choose_cuda(computer: Computer) -> tuple[int | None, str | None]:
-    """The CUDA, 12 or 13, that suits the card and its driver; or why a card must stay idle."""
+    """The CUDA, 12 or 13, that suits the card and its driver; and what to tell the user.
+
+    With no CUDA, that is why the card must stay idle.
+    """
     card = computer.card
     if computer.driver_is_mute:
         return None, "`nvidia-smi` reports no card. Update the NVIDIA driver, or restart."
@@ -80,6 +84,17 @@ def choose_cuda(computer: Computer) -> tuple[int | None, str | None]:
         return None, None
     if card.capability < 5:
         return None, "This card is older than any that PyTorch supports."
+    # PyTorch lists what each of its builds holds in torch.cuda.PYTORCH_RELEASES_CODE_CC.
+    if computer.processor == "aarch64" and card.capability < 8:
+        return None, (
+            f"On Arm, PyTorch has no code for this card (compute capability {card.capability}). "
+            "Its builds start at 8.0."
+        )
+    if card.capability == _JETSON_ORIN and card.driver < 580:
+        return None, (
+            "PyTorch's build for CUDA 12 has no code for a Jetson Orin. Update to JetPack 7.2 "
+            "or newer, which has CUDA 13."
+        )
     # PyTorch's only CUDA 12 build, 12.6, has no code for the RTX 50 series and its kin.
     if card.driver < (580 if card.capability >= 10 else 525):
         return None, f"Driver {card.driver} is too old for this card. Update it to 580 or newer."
@@ -87,6 +102,11 @@ def choose_cuda(computer: Computer) -> tuple[int | None, str | None]:
         return None, (
             f"CuPy and PyTorch have no matching wheels for Python {_dotted(computer.python[:2])}. "
             f"Run start.py with Python {_dotted(NEWEST_PYTHON_FOR_A_GPU)}."
+        )
+    if card.capability == _JETSON_ORIN:
+        return 13, (
+            "PyTorch has no build for a Jetson Orin, and will warn about that. Its code for other "
+            "cards is reported to work there. `.venv/bin/cpu-vs-gpu doctor` tries it."
         )
     return 13 if card.driver >= 580 and card.capability >= 7.5 else 12, None
 

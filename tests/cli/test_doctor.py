@@ -1,9 +1,11 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from cpu_vs_gpu.cli import main, opencl_advice
-from cpu_vs_gpu.cli.doctor import torch_kernel_problem
+from cpu_vs_gpu.hardware import accelerator, this_machine
+from cpu_vs_gpu.hardware.accelerator import torch_kernel_problem
 
 
 @pytest.mark.parametrize(
@@ -18,10 +20,27 @@ def test_a_pytorch_that_cannot_run_a_kernel_is_explained_in_a_line(error, remedy
     def fail(*_):
         raise RuntimeError(error)
 
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
     assert torch_kernel_problem("cpu") is None
     monkeypatch.setattr("torch.Tensor.item", fail)
     [line] = torch_kernel_problem("cpu").splitlines()
     assert error.splitlines()[0] in line and remedy in line
+
+
+def test_on_arm_a_card_without_code_is_explained_and_left_alone(no_opencl, monkeypatch, capsys):
+    def fail(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    without_cupy = replace(this_machine(), gpu=None)
+    monkeypatch.setattr("cpu_vs_gpu.cli.doctor.this_machine", lambda: without_cupy)
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("torch.accelerator.current_accelerator", lambda check_available: "cuda")
+    monkeypatch.setattr("torch.ones", fail)
+    assert main(["doctor"]) == 0
+    said = capsys.readouterr().err
+    assert "no code for the card" in said and "Jetson Orin" in said and "RTX" not in said
+    assert accelerator.detect() is None
 
 
 @pytest.mark.gpu

@@ -1,4 +1,5 @@
 import importlib.metadata
+import itertools
 import os
 import shutil
 import subprocess
@@ -38,6 +39,40 @@ def test_cuda_suits_the_driver_and_the_card(tmp_path, monkeypatch, answer, cuda,
     chosen, reason = plan.choose_cuda(replace(this_computer(tmp_path), python=(3, 13, 0)))
     assert chosen == cuda
     assert advice in reason if advice else reason is None
+
+
+ARM = replace(LINUX, processor="aarch64")
+
+
+@pytest.mark.parametrize(
+    ("card", "cuda", "advice"),
+    [
+        (Card(580, 7.5), None, "no code for this card"),
+        (Card(550, 7.0), None, "no code for this card"),
+        (Card(540, 8.7), None, "JetPack 7.2"),
+        (Card(595, 8.7), 13, "will warn"),
+        (Card(550, 9.0), 12, None),
+        (Card(580, 11.0), 13, None),
+        (Card(580, 12.1), 13, None),
+    ],
+)
+def test_on_arm_fewer_cards_have_a_pytorch(card, cuda, advice):
+    chosen, reason = plan.choose_cuda(replace(ARM, card=card))
+    assert chosen == cuda
+    assert advice in reason if advice else reason is None
+
+
+def test_a_build_that_is_chosen_in_silence_is_one_that_pytorch_says_has_code():
+    import torch
+
+    if not (builds := getattr(torch.cuda, "PYTORCH_RELEASES_CODE_CC", {})).get("13.0"):
+        pytest.skip("this PyTorch does not list its builds")
+    cards = 50, 52, 61, 70, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121
+    for computer, driver, card in itertools.product([LINUX, ARM], [550, 580], cards):
+        cuda, remark = plan.choose_cuda(replace(computer, card=Card(driver, card / 10)))
+        if not remark:
+            held = builds[{12: "12.6", 13: "13.0"}[cuda]][computer.processor]
+            assert any(card in torch.cuda.DEVICE_REQUIREMENT[code] for code in held), card
 
 
 def test_pytorch_comes_from_its_own_index_only_where_pypis_does_not_fit():
@@ -173,6 +208,12 @@ def test_a_card_that_cannot_be_used_is_explained_at_every_start(environment, cap
         commands = environment.start(replace(WINDOWS, card=Card(576, 12.0)))
         assert [command[-1] for command in commands] == installs
         assert "Update it to 580" in capsys.readouterr().out
+
+
+def test_a_card_that_may_work_is_used_with_a_remark(environment, capsys):
+    assert environment.start(replace(ARM, card=Card(595, 8.7)))[-1][-1] == ".[lab,cuda13]"
+    said = capsys.readouterr().out
+    assert "Jetson Orin" in said and "will not be used" not in said
 
 
 def test_only_an_environment_of_another_python_is_emptied(environment):

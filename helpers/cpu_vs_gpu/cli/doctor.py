@@ -1,10 +1,10 @@
 """`cpu-vs-gpu doctor`: what is here, and what to do about what is not."""
 
 import argparse
+import shutil
 
-from ..hardware import cupy, this_machine
+from ..hardware import accelerator, cupy, this_machine
 from ..recordings.context import recorded_machine
-from ..text import describe_error
 from .opencl_advice import opencl_report
 
 
@@ -18,6 +18,8 @@ def run(options: argparse.Namespace) -> int:
     recorded = recorded_machine().gpu_name  # a mistyped CPU_VS_GPU_RECORDING shows here
     print(f"\n{opencl_report()}")
     if not machine.gpu:
+        if shutil.which("nvidia-smi"):
+            accelerator.detect()  # it says so if PyTorch sees a card and cannot use it
         print(
             "\nThe lessons work: your CPU is measured, and GPU times come from a recorded "
             f"{recorded}."
@@ -27,33 +29,11 @@ def run(options: argparse.Namespace) -> int:
 
     cupy_cuda = cupy.cuda.runtime.runtimeGetVersion() // 1000
     problem = torch_problem(torch.version.cuda, torch.cuda.is_available(), cupy_cuda)
-    if problem := problem or torch_kernel_problem():
+    if problem := problem or accelerator.torch_kernel_problem():
         print(f"\n{problem}")
         return 1
     print("\nCuPy and PyTorch have each run a kernel: everything is measured on this machine.")
     return 0
-
-
-def torch_kernel_problem(device: str = "cuda") -> str | None:
-    """PyTorch calls a card available even when its build has no code for it."""
-    import torch
-
-    try:
-        ones = torch.ones(2, 2, device=device)
-        (ones @ ones).sum().item()  # its own kernels and cuBLAS's; item() waits for their errors
-    except RuntimeError as error:
-        cause = describe_error(RuntimeError(str(error).partition("\n")[0]))
-        if "no kernel image" in cause:
-            remedy = (
-                "This build has no code for the card. The RTX 50 series needs driver 580 and a "
-                "CUDA 13 build; cards before the T4 need the CUDA 12.6 build."
-            )
-        elif "out of memory" in cause:
-            remedy = "`nvidia-smi` lists the programs that hold the card's memory."
-        else:
-            remedy = "Reinstall it: delete .venv and run `python start.py`, or see pytorch.org."
-        return f"PyTorch could not run a kernel ({cause}). {remedy}"
-    return None
 
 
 def torch_problem(torch_cuda: str | None, sees_gpu: bool, cupy_cuda: int) -> str | None:
