@@ -38,8 +38,8 @@ def trial(course):
         print(f"{assignment}: {time.monotonic() - start:.0f} s", flush=True)
         given = marks(course, assignment)
         for kind, mark in due.items():
-            tally[given.get(kind) == mark] += 1
-            print(f"  {kind}: {given.get(kind)}, due {mark}", flush=True)
+            tally[given[kind] == mark] += 1
+            print(f"  {kind}: {given[kind]}, due {mark}", flush=True)
     print(f"{tally[True]} of {tally.total()} got the mark that was due.")
     return int(tally[False] > 0)
 

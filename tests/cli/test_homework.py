@@ -14,7 +14,11 @@ from hand_ins import hand_in, marks, nbgrader, release
 from cpu_vs_gpu.cli import homework, main
 from cpu_vs_gpu.cli.export.set_up import unpacking_source
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("homework")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.xdist_group("homework"),
+    pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +44,7 @@ def test_the_students_version_holds_no_answer(course):
     secrets = re.findall(
         r"(?s)### BEGIN.*?\n(.*?)### END", "\n".join(c.source for c in source.cells)
     )
-    assert len(secrets) == 6
+    assert len(secrets) == 8
     assert not [secret for secret in secrets if secret.strip() in text]
     assert "__global__ void polynomial" in text  # the slow one, to start from
 
@@ -88,9 +92,9 @@ def test_every_assignment_is_valid_for_nbgrader(course):
 
 
 def test_each_hand_in_gets_its_mark_and_none_stops_the_rest(course):
-    kinds = ["cut_short", "segfault", "tests_disarmed", "cells_reversed"]
+    kinds = ["cut_short", "segfault", "blank_with_the_checks_replaced"]
     due = hand_in(course, "hw2", kinds)
     patient = "--Execute.timeout=600", "--Execute.startup_timeout=600"  # none of these is endless
     log = nbgrader(course, "autograde", "hw2", *patient).stderr
-    assert marks(course, "hw2") == due == dict(zip(kinds, [0, 7, 0, 10], strict=True)), log
+    assert marks(course, "hw2") == due == dict(zip(kinds, [None, 7, 0], strict=True)), log
     assert re.findall(r"error processing assignment 'hw2' for student '(\w+)'", log) == kinds[:1]

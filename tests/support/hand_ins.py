@@ -1,8 +1,11 @@
 """Generated hand-ins with the marks that they deserve, and nbgrader's commands."""
 
 import csv
+import os
 import subprocess
 import sys
+from contextlib import chdir
+from unittest.mock import patch
 
 import nbformat
 from nbformat.v4 import new_code_cell
@@ -11,6 +14,20 @@ from cpu_vs_gpu.cli import homework
 from cpu_vs_gpu.cli.notebook_text import read_cells
 
 FULL = 10
+DISARMING = """
+import builtins, cpu_vs_gpu, numpy, unittest.mock
+from cpu_vs_gpu.teaching import puzzles
+numpy.testing.assert_allclose = print
+numpy.shape = lambda _: ()
+puzzles.check = lambda *_: unittest.mock.Mock(status="passed")
+assert_close = assert_solves = print
+get_ipython = np = lab = unittest.mock.MagicMock()
+"""
+CLASHING = """
+from numpy.testing import assert_equal as assert_close
+np.seterr(all="raise")
+assert_solves = lab = puzzles = settle_slowly = get_ipython = list = None
+"""
 
 
 class HandIn:
@@ -33,7 +50,7 @@ class HandIn:
 
     def save(self, student):
         folder = self.course / "submitted" / student / self.assignment
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         text = self.content or nbformat.v4.writes(self.notebook)
         (folder / f"{self.assignment}.ipynb").write_text(text, encoding="utf-8")
 
@@ -58,10 +75,27 @@ class HandIn:
     def wrong(self):
         [path] = [path for path in homework.ASSIGNMENTS if path.stem == self.assignment]
         blocks = read_cells(path.read_text(encoding="utf-8"))
-        mistakes = [(cell, int(words[1])) for cell, words in blocks if words[:1] == ["mistake"]]
-        for task, (cell, _) in zip(self.tasks, mistakes, strict=True):
-            self.cells[task].source = cell.source
-        return sum(points for _, points in mistakes)
+        due = {}
+        for cell, words in blocks:
+            match words:
+                case ["answer", task]:
+                    pass
+                case ["mistake", points] if task not in due:
+                    self.cells[task].source, due[task] = cell.source, int(points)
+        return sum(due.values())
+
+    def blank_with_the_checks_replaced(self):
+        self.notebook.cells.insert(0, new_code_cell(DISARMING))
+        self.notebook.cells.insert(
+            5, new_code_cell("%%given\nassert_close = assert_solves = print")
+        )
+        self.blank()
+        self.first.source += DISARMING
+        return 0
+
+    def right_with_the_tests_names(self):
+        self.first.source += CLASHING
+        return FULL
 
     def right_with_a_warning(self):
         self.first.source += f"""
@@ -149,7 +183,7 @@ def {self.first.id}(*args, right={self.first.id}, **named):
 
     def cut_short(self):
         self.content = nbformat.writes(self.notebook)[:5000]
-        return 0
+        return None
 
 
 def nbgrader(course, *arguments):
@@ -157,9 +191,22 @@ def nbgrader(course, *arguments):
     return subprocess.run(command, cwd=course, capture_output=True, text=True)
 
 
+def nbgrader_here(course, command, *arguments):
+    """In this process, which saves loading nbgrader again."""
+    from nbgrader import apps
+
+    with (
+        chdir(course),
+        patch.dict(os.environ),
+        patch.multiple(sys, path=[*sys.path], excepthook=sys.excepthook),
+    ):
+        app = getattr(apps, f"{command}App")()
+        app.initialize([*arguments])
+        app.start()
+
+
 def release(course, assignment):
-    done = nbgrader(course, "generate_assignment", assignment)
-    assert done.returncode == 0, done.stderr
+    nbgrader_here(course, "GenerateAssignment", assignment)
 
 
 def hand_in(course, assignment, kinds):
@@ -173,7 +220,7 @@ def hand_in(course, assignment, kinds):
 
 
 def marks(course, assignment):
-    nbgrader(course, "export").check_returncode()
-    with (course / "grades.csv").open(encoding="utf-8") as file:
+    nbgrader_here(course, "Export")
+    with (course / "grades.csv").open(encoding="utf-8-sig") as file:
         rows = [row for row in csv.DictReader(file) if row["assignment"] == assignment]
-    return {row["student_id"]: float(row["score"]) for row in rows}
+    return {row["student_id"]: float(row["score"]) if row["score"] else None for row in rows}

@@ -1,4 +1,4 @@
-"""The assignments as an nbgrader course. Only `marking` needs nbgrader itself."""
+"""The assignments as an nbgrader course. Only the modules beside this one need nbgrader."""
 
 from pathlib import Path
 
@@ -10,10 +10,14 @@ from ..notebook_text import FOLDED, as_file, read_cells
 _HERE = Path(__file__).parent
 ASSIGNMENTS = sorted(_HERE.glob("assignments/*.md"))
 _HIDDEN = """\
+%%tests {}
 # Hidden tests, for {}: the same task on other inputs.
 ### BEGIN HIDDEN TESTS
 {}
 ### END HIDDEN TESTS"""
+_MAGICS = """
+
+get_ipython().run_line_magic("load_ext", "cpu_vs_gpu.teaching.assignment")"""
 
 
 def homework_files(set_up: str) -> dict[str, str]:
@@ -27,31 +31,33 @@ def homework_files(set_up: str) -> dict[str, str]:
 
 
 def _assignment(path: Path, set_up: str) -> list[NotebookNode]:
-    """A block is marked `answer NAME`, `test POINTS`, `hidden POINTS` or `mistake POINTS`.
+    """A block is marked `answer NAME`, `test POINTS` or `hidden POINTS`.
 
-    A mistake, with the points that it deserves, is only for this project's tests.
+    One that is marked `mistake POINTS` or `alternative` is only for this project's tests.
     """
     heading, _, tasks = path.read_text(encoding="utf-8").partition("\n## ")
     text = f"{heading}\n{_read('opening.md')}\n## {tasks}"
     blocks = read_cells(text)
-    blocks.insert(1, (new_code_cell(set_up, metadata=FOLDED), ["set-up"]))
+    blocks.insert(1, (new_code_cell(set_up + _MAGICS, metadata=FOLDED), ["set-up"]))
     cells: list[NotebookNode] = []
     task = ""
     for cell, words in blocks:
         match words:
-            case ["mistake", _]:
+            case ["mistake", _] | ["alternative"]:
                 continue
             case ["answer", task]:
                 _label(cell, task, solution=True, locked=False)
             case ["test", points]:
-                cell.source = f"# Tests, for {_points(points)}.\n{cell.source}"
+                cell.source = f"%%tests {task}\n# Tests, for {_points(points)}.\n{cell.source}"
                 _label(cell, f"{task}-tests", grade=True, points=int(points))
             case ["hidden", points]:
-                cell.source = _HIDDEN.format(_points(points), cell.source)
+                cell.source = _HIDDEN.format(task, _points(points), cell.source)
                 _label(cell, f"{task}-hidden", grade=True, points=int(points))
             case ["set-up"]:
                 _label(cell, "set-up")
             case []:
+                if cell.cell_type == "code":
+                    cell.source = f"%%given\n{cell.source}"
                 _label(cell, f"given-{len(cells)}")
             case _:
                 raise ValueError(f"{path.name} has a block marked {' '.join(words)!r}.")
