@@ -6,6 +6,7 @@ CRASHED = (
     "the GPU has crashed (usually because code read or wrote far out of bounds), and stays "
     "unusable until you restart the notebook's kernel"
 )
+NO_CODE = "this build of PyTorch has no code for your GPU: run `cpu-vs-gpu doctor`"
 # From CUDA, from PyTorch on the CPU and on Apple's GPU, and from OpenCL.
 _OUT_OF_MEMORY = (
     *("OutOfMemory", "can't allocate memory", "backend out of memory"),
@@ -26,4 +27,6 @@ def describe_error(error: BaseException) -> str:
     text = f"{type(error).__name__}: {' '.join(str(error).split())[:240]}".removesuffix(": ")
     if isinstance(error, MemoryError) or any(words in text for words in _OUT_OF_MEMORY):
         return f"out of memory ({text})"
+    if "CUDA error: no kernel image" in text:  # CuPy words it differently
+        return NO_CODE
     return text

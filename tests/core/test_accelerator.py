@@ -77,6 +77,15 @@ def test_recorded_code_still_replays(waits, tmp_path, monkeypatch):
     assert not waits
 
 
+def test_a_pytorch_with_no_code_for_the_card_is_named_in_a_lesson(fake_gpu, capsys):
+    def fail(x=None):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    assert "PyTorch has no code for your GPU" in race_of(fail).run(budget=0).verdict
+    lab.experiment("unrunnable")(fail)()
+    assert "so it is replayed: this build of PyTorch has no code" in capsys.readouterr().err
+
+
 @pytest.mark.gpu
 def test_with_cupy_hidden_a_real_card_is_reached():
     results = race_of(lambda x: x.sin() * x.is_cuda).run(budget=0.02)

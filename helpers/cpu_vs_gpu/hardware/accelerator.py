@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..text import describe_error
 from .backend import Backend, Call, ClockUnavailable, DeviceTimer
 
 
@@ -65,7 +64,7 @@ def torch_kernel_problem(device: Any = "cuda") -> str | None:
         ones = torch.ones(2, 2, dtype=torch.float32, device=device)
         (ones @ ones).sum().item()  # its own kernels and cuBLAS's; item() waits for their errors
     except RuntimeError as error:
-        cause = describe_error(RuntimeError(str(error).partition("\n")[0]))
+        cause = str(error).partition("\n")[0]
         if "no kernel image" in cause:
             remedy = "This build has no code for the card. " + (
                 "On Arm, PyTorch's builds need a compute capability of 8.0 or more, and a Jetson "

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import units
 from ..hardware.settings import state_restored
-from ..text import CRASHED, describe_error
+from ..text import CRASHED, NO_CODE, describe_error
 from ..timing import one_at_a_time
 from ..timing.measure import only_device
 from .context import current
@@ -72,7 +72,7 @@ class Experiment:
                     return self._collect(every, Supply(blank, parts, replay=True))
                 if isinstance(error, CannotRunHere):
                     obstacle = str(error)
-                elif not obstacle.startswith("out of memory"):
+                elif not obstacle.startswith(("out of memory", NO_CODE)):
                     raise
             context.backend_for(self.device).release()
         context.notice(f"“{self.name}” cannot run here, so it is replayed: {obstacle}.")
