@@ -24,13 +24,8 @@ from IPython.utils.capture import capture_output
 def product(a=2, b=10):
     return f"{a} times {b} is {a * b}, or {30 // (b - 30)}"
 
-@lab.experiment("Nobody has recorded this", n=[1, 2])
-def unrecorded(n):
-    return {"seconds": n}
-
 with capture_output():  # a panel that is made, but not shown
     lab.explore(lambda c: "Unseen", c=[1, 2])
-lab.explore(unrecorded)
 lab.explore(product, a=[1, 2], b=[10, 20, 30])
 guess = lab.predict("How many?", [1, 10, 100])
 """
@@ -75,18 +70,17 @@ def visit(browser):
 
 @pytest.fixture(scope="module")
 def lessons(tmp_path_factory):
-    """Lesson 00, and a lecturer's own: never recorded, and saved where it ran."""
+    """Lesson 00, and a lecturer's own."""
     folder = tmp_path_factory.mktemp("lessons")
     shutil.copy(lesson_folder() / "00_timing.ipynb", folder)
     first = bundle("2 times 10 is 20, or -2")
-    outputs = [*sliders("n", "Seen live", panel=7), *sliders("a, b", first, panel=8)]
+    outputs = sliders("a, b", first, panel=8)
     lesson(
         folder / "20_own.ipynb",
         new_code_cell(OWN_CODE, outputs=[*outputs, *ask("How many?", 1, 10, 100)]),
         new_code_cell("guess.reveal(40)", outputs=[reveal("How many?", 40, best=100)]),
         "Because of this.",
         "## Afterwards",
-        new_code_cell("open('ran', 'w')"),
     )
     return folder
 
@@ -121,10 +115,8 @@ def test_a_slider_shows_the_recording_and_loads_it_only_when_moved(visit, site):
     assert tools and not any("Share" in tool for tool in tools)
 
 
-def test_two_sliders_choose_together_and_an_unrecorded_panel_stays_still(visit, site, lessons):
+def test_two_sliders_choose_together(visit, site):
     page = visit(site / "20_own.html", PHONE)
-    expect(page.locator(".still-block")).to_contain_text("A still picture")
-    expect(page.locator(".still-block")).to_contain_text("Seen live")
     frame, (a, b) = page.locator(".panel-block .frame"), page.locator("input").all()
     expect(frame).to_contain_text("2 times 10 is 20")
     b.press("ArrowRight")
@@ -133,7 +125,6 @@ def test_two_sliders_choose_together_and_an_unrecorded_panel_stays_still(visit, 
     expect(frame).to_contain_text("1 times 20 is 20")
     b.press("End")
     expect(frame).to_contain_text("nothing for this position")
-    assert not (lessons / "ran").exists()  # the replay stops at the last cell that it needs
 
 
 @pytest.mark.parametrize(("choice", "mark"), [("100", "best answer"), ("10", "text below")])
@@ -176,7 +167,7 @@ def test_crowded_charts_are_legible_on_a_phone_though_not_as_they_were_saved(vis
     ]
     outputs = [shown({PLOTLY_MIME: json.loads(figure.to_json())}) for figure in figures]
     lesson(tmp_path / "20_own.ipynb", new_code_cell(outputs=outputs))
-    page = visit(export(tmp_path, tmp_path / "out", "site") / "20_own.html", PHONE)
+    page = visit(export(tmp_path, tmp_path / "out", "site", "--still") / "20_own.html", PHONE)
     legibility.wait_for_charts(page)
     assert_legible(legibility.charts(page.locator("main")))
     assert (
@@ -257,7 +248,7 @@ def test_long_tables_code_and_lists_are_divided_and_lose_nothing(visit, tmp_path
         "".join(f"1. {item}\n" for item in items),
         new_code_cell(outputs=[shown("\n".join(items))]),
     )
-    page = visit(export(tmp_path, tmp_path / "out", "slides") / "20_own.html", PROJECTOR)
+    page = visit(export(tmp_path, tmp_path / "out", "slides", "--still") / "20_own.html", PROJECTOR)
     assert all(slide["scale"] >= 0.85 and slide["fits"] for slide in legibility.slides(page))
     words = page.locator("main").inner_text().split()
     assert [word for word in words if word.startswith("item")] == items * 4

@@ -37,7 +37,7 @@ def first_code(notebook):
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("colab")
-    assert export(folder) == 0
+    assert export(folder, "--solutions") == 0
     return folder
 
 
@@ -73,10 +73,11 @@ def test_the_set_up_cell_carries_the_kernels_and_the_recording(exported, tmp_pat
 
 def test_a_second_export_is_harmless_and_a_changed_file_stops_it(exported, tmp_path, capsys):
     shutil.copytree(exported, tmp_path, dirs_exist_ok=True)
-    assert export(tmp_path) == 0
+    options = "--solutions", "--repo", "https://example.org/a/b"  # spares packing the helper
+    assert export(tmp_path, *options) == 0
     (tmp_path / FIRST).write_text("my notes")
     (tmp_path / "solutions" / FIRST).unlink()
-    assert export(tmp_path) == 2
+    assert export(tmp_path, *options) == 2
     assert FIRST in capsys.readouterr().err
     assert (tmp_path / FIRST).read_text() == "my notes"
     assert not (tmp_path / "solutions" / FIRST).exists()

@@ -48,7 +48,7 @@ def test_the_folder_that_is_named_or_current_is_exported(
     place, options, mine, out, monkeypatch, capsys
 ):
     monkeypatch.chdir(place)
-    assert main(["export", "colab", str(out), *REPO, *options]) == 0
+    assert main(["export", "colab", str(out), *REPO, "--solutions", *options]) == 0
     assert held(out).keys() == {"00_timing.ipynb", "solutions/00_timing.ipynb"}
     assert "my way" in held(out)["00_timing.ipynb"]
     assert f"Lessons from {mine.resolve()}: 00_timing." in capsys.readouterr().out
@@ -76,7 +76,7 @@ def test_only_lessons_are_exported_and_the_rest_are_listed(mine, out, capsys):
     write(mine / "20_own.ipynb", "# A lesson with no solutions")
     (mine / "Untitled.ipynb").touch()
     assert main(["export", "colab", str(out), *REPO, "--lessons", "mine"]) == 0
-    assert held(out).keys() == {"00_timing.ipynb", "solutions/00_timing.ipynb", "20_own.ipynb"}
+    assert held(out).keys() == {"00_timing.ipynb", "20_own.ipynb"}
     printed = capsys.readouterr().out
     assert all(f"Passed over {n}.ipynb: " in printed for n in [*others, "21_draft", "Untitled"])
 

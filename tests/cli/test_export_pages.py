@@ -9,15 +9,12 @@ from bs4 import BeautifulSoup
 from exporting import ask, export, lesson, reveal, shown, sliders
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output, new_raw_cell
 
-from cpu_vs_gpu.cli import main
 from cpu_vs_gpu.cli.folding import fold_answers
 from cpu_vs_gpu.cli.lessons import find_lessons, lesson_folder
-from cpu_vs_gpu.views.output import html
 
 # On one worker, so that each form is exported once.
 pytestmark = pytest.mark.xdist_group("export_pages")
 LESSONS = {path.stem: nbformat.read(path, as_version=4) for path in find_lessons([])}
-FORMS = ["site", "slides", "site_with_solutions"]
 PICTURE = b"GIF89a\x01\x00\x01\x00\x00\x00\x00;"
 
 
@@ -37,12 +34,7 @@ def site(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def slides(tmp_path_factory):
-    return course(tmp_path_factory, "slides")
-
-
-@pytest.fixture(scope="module")
-def site_with_solutions(tmp_path_factory):
-    return course(tmp_path_factory, "site", "--solutions")
+    return course(tmp_path_factory, "slides", "--solutions")
 
 
 @pytest.fixture
@@ -76,7 +68,7 @@ def slide_texts(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", ["site", "slides"])
 def test_links_lead_somewhere_and_nothing_loads_from_afar(form, request):
     folder, pages = request.getfixturevalue(form)
     listed = {link["href"] for link in pages[folder / "index.html"].select("main a")}
@@ -91,12 +83,10 @@ def test_links_lead_somewhere_and_nothing_loads_from_afar(form, request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", FORMS)
-def test_code_that_says_it_shows_an_answer_appears_only_when_asked_for(form, request):
+def test_code_that_says_it_shows_an_answer_is_not_on_the_site(site):
     """The export goes by tags, so this also finds a cell that lacks one."""
-    folder, pages = request.getfixturevalue(form)
-    asked = form == "site_with_solutions"
-    assert (folder / "solutions").exists() == asked
+    folder, pages = site
+    assert not (folder / "solutions").exists()
     texts = {name: squeezed(pages[folder / f"{name}.html"].get_text()) for name in LESSONS}
     secrets = {
         (name, cell.source.partition("\n")[0]): squeezed(cell.source) in texts[name]
@@ -105,7 +95,7 @@ def test_code_that_says_it_shows_an_answer_appears_only_when_asked_for(form, req
         if "check" in cell.metadata.get("tags", []) or "(opening this cell" in cell.source
     }
     assert secrets
-    assert [cell for cell, is_shown in secrets.items() if is_shown != asked] == []
+    assert [cell for cell, is_shown in secrets.items() if is_shown] == []
 
 
 @pytest.mark.slow
@@ -142,8 +132,30 @@ def test_a_guess_holds_back_outputs_before_its_reveal_and_everything_after(page_
         new_code_cell(outputs=[*ask("Never answered?"), shown("later")]),
     )
     waiting = held_back(page)
-    assert [text.split()[0] for text in waiting] == ["verdict", "Which?", "Why"]
+    assert [text.split()[0] for text in waiting] == ["run()", "verdict", "Which?", "Why"]
     assert {*waiting.values()} == {"0"}
+
+
+def test_code_that_words_an_answer_waits_and_code_to_think_about_does_not(page_of):
+    printed = new_output("stream", text="The GPU wins by 3")
+    page = page_of(
+        new_code_cell(outputs=ask("Which?")),
+        new_code_cell("measure()", outputs=[shown("A chart")]),
+        new_code_cell("say(sentence)", outputs=[shown({"text/markdown": "It is slow."})]),
+        new_code_cell(outputs=[reveal("Which?", "GPU")]),
+        "## Next",
+        tagged("print(by, 3)", "answer", outputs=[printed]),
+        tagged("print('The GPU wins by', 3)", "answer", outputs=[printed]),
+    )
+    in_view = [block.get_text().strip() for block in page.select(".code-block:not([data-waits])")]
+    assert in_view == ["measure()", "print(by, 3)"]
+
+
+@pytest.mark.slow
+def test_no_lesson_shows_the_code_of_a_reveal_before_its_guess(site):
+    blocks = [block for page in site[1].values() for block in page.select(".code-block")]
+    revealing = [block for block in blocks if ".reveal(" in block.get_text()]
+    assert revealing and all(block.has_attr("data-waits") for block in revealing)
 
 
 def test_a_saved_guess_is_not_published_and_odd_words_stay_words(page_of):
@@ -173,21 +185,6 @@ def test_a_lessons_own_words_are_not_taken_for_controls(page_of):
     assert len(page.select(".output-block")) == 3 and not page.select(".still-block")
 
 
-@pytest.mark.parametrize(
-    "saved",
-    ["<style data-controls>", '<div style="border-left:4px solid #8a5fbf;background:#8a5fbf1a">'],
-    ids=["controls", "reveal"],
-)
-def test_a_lesson_saved_without_roles_is_named_and_not_published(saved, tmp_path, capsys):
-    """Even if some of its cells have been run since."""
-    lesson(tmp_path / "20_old.ipynb", new_code_cell(outputs=[*ask("Which?"), shown(html(saved))]))
-    lesson(tmp_path / "21_new.ipynb", new_code_cell(outputs=ask("Which?")))
-    assert main(["export", "site", str(tmp_path / "out"), "--lessons", str(tmp_path)]) == 2
-    message = capsys.readouterr().err
-    assert "20_old.ipynb" in message and "21_new" not in message and "refresh" in message
-    assert not (tmp_path / "out").exists()
-
-
 def test_a_page_shows_what_a_notebook_folds_and_nothing_meant_for_controls(page_of):
     cell = tagged("explore()", "answer", outputs=sliders("side", "the chart"))
     fold_answers(nbformat.v4.new_notebook(cells=[cell]))
@@ -201,7 +198,7 @@ def test_printed_text_and_a_chart_cannot_write_the_page(page_of):
     figure = {"data": [], "layout": {"title": {"text": attack}}}
     outputs = [
         new_output("stream", text=attack),
-        new_output("error", ename="E", evalue="", traceback=[f"\x1b[31m{attack}\x1b[0m"]),
+        new_output("error", ename="E", evalue=f"\x1b[31m{attack}\x1b[0m", traceback=[]),
         new_output("display_data", {"application/vnd.plotly.v1+json": figure}),
     ]
     page = page_of(new_code_cell(f"# {attack}", outputs=outputs), new_raw_cell(attack))
@@ -224,7 +221,7 @@ def test_pasted_and_linked_pictures_travel_with_the_page(page_of, tmp_path, caps
     )
     assert [picture["src"] for picture in page("img")] == [f"data:image/gif;base64,{encoded}"] * 4
     assert page.get_text().count("missing picture") == 3
-    assert "20_own: there is no picture nowhere.png." in capsys.readouterr().err
+    assert "20_own: there is no picture nowhere.png." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -252,7 +249,7 @@ def test_a_cell_above_the_title_does_not_name_the_lesson(tmp_path):
     above = [new_code_cell("# Set up"), new_markdown_cell("**Draft**")]
     notebook = nbformat.v4.new_notebook(cells=[*above, new_markdown_cell("# A < B\n\n**Why?**")])
     nbformat.write(notebook, tmp_path / "20_own.ipynb")
-    folder = export(tmp_path, tmp_path / "out", "site")
+    folder = export(tmp_path, tmp_path / "out", "site", "--still")
     assert read(folder / "20_own.html").title.get_text() == "A < B"
     assert read(folder / "index.html")("p")[-1].get_text().strip() == "A < BWhy?"
 

@@ -28,7 +28,7 @@ def shown(content, role=None):
 
 def for_a_notebook(role):
     """An export goes by the role, and shows none of these words."""
-    return shown("Only for a notebook", role)
+    return shown({"text/html": "Only for a notebook"}, role)
 
 
 def ask(question, *options):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ..recordings.file_format import UnreadableResults
+from .interrupts import on_interrupt, stop
 from .lessons import CommandError
 
 _COMMANDS = {
@@ -31,8 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack × or a folder's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options = _parse(sys.argv[1:] if arguments is None else arguments)
-        return options.run(options)
+        with on_interrupt():  # an import that is cut short can crash
+            options = _parse(sys.argv[1:] if arguments is None else arguments)
+        with on_interrupt(stop):  # a library may catch the exception, or raise another
+            return options.run(options)
     except KeyboardInterrupt:
         print("cpu-vs-gpu: interrupted.", file=sys.stderr)
         return 130

@@ -1,6 +1,7 @@
 """Finding and reading the course's notebooks."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,3 +78,9 @@ def read_notebook(path: Path) -> "NotebookNode":
         cause = str(error.__cause__ or error).partition("\n")[0][:100]
         raise CommandError(f"{path} is not a valid notebook ({cause}).") from None
     return notebook
+
+
+def listed(indexes: Iterable[int]) -> str:
+    """Cells as JupyterLab's status bar counts them: from 1, with the prose."""
+    numbers = [str(index + 1) for index in sorted({*indexes})]
+    return f"cell{'s' * (len(numbers) > 1)} {', '.join(numbers)}"

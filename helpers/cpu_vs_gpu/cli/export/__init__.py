@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...files import user_path
 from ..homework import homework_files
+from ..interrupts import on_interrupt
 from ..lessons import CommandError, lesson_folder, working_folder
 from .colab import colab_files
 from .course import survey
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 metavar="FOLDER",
                 help="default: the current folder if it holds lessons, or else the installed ones",
             )
+            form.add_argument("--solutions", action="store_true", help="include the answers")
         if name == "colab":
             form.add_argument(
                 "--repo",
@@ -39,9 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 help="install the helper from this git repository; add @TAG to pin a version",
             )
         if name in ("site", "slides"):
-            form.add_argument("--solutions", action="store_true", help="include the answers")
             form.add_argument(
-                "--still", action="store_true", help="run nothing: quick, but no slider moves"
+                "--still",
+                action="store_true",
+                help="run nothing: the saved outputs, and no sliders",
             )
 
 
@@ -51,7 +54,8 @@ def run(options: argparse.Namespace) -> int:
     if options.form == "homework":
         files = homework_files(homework_source())
     elif options.form == "colab":
-        files = colab_files(_choose_lessons(options.lessons), options.repo, folder)
+        source = _choose_lessons(options.lessons)
+        files = colab_files(source, options.repo, folder, options.solutions)
     else:
         from .pages import web_files  # nbconvert is slow to load, and the other forms need none
 
@@ -62,12 +66,13 @@ def run(options: argparse.Namespace) -> int:
             solutions=options.solutions,
             still=options.still,
         )
-    try:
-        # Pages and decks go by the same names, so each replaces the other.
-        write_export(folder, "site" if options.form == "slides" else options.form, files)
-    except OSError as error:
-        raise CommandError(f"cannot write {error.filename}: {error.strerror}.") from None
-    print(f"Exported {len(files)} files to {folder}.")
+    with on_interrupt():  # half an export could keep the last one's answers
+        try:
+            # Pages and decks go by the same names, so each replaces the other.
+            write_export(folder, "site" if options.form == "slides" else options.form, files)
+        except OSError as error:
+            raise CommandError(f"cannot write {error.filename}: {error.strerror}.") from None
+        print(f"Exported {len(files)} files to {folder}.")
     if options.form == "homework":
         print("That folder holds the answers. Its README.md says how to release and mark.")
     return 0

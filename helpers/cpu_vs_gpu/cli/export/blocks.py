@@ -1,5 +1,6 @@
 """A lesson as a flat list of blocks: paragraphs, code, outputs, questions and panels."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,8 +11,11 @@ from nbformat import NotebookNode
 from ...views.output import Bundle
 from ...views.roles import Question, Reveal, Sliders, role_of
 from .course import fold_label, tags
+from .current import Current, Positions, saved_frame
 from .markup import Markup, code
-from .replayed import Positions, Replayed, panels_of, saved_frame
+from .students import without_comments
+
+_THREE_WORDS = re.compile(r"\b(?=(\w+ \w+ \w+))")
 
 
 @dataclass(eq=False)
@@ -37,18 +41,14 @@ class Block:
     waits_for: list[Gate] = field(default_factory=list)
 
 
-def blocks_of(
-    notebook: NotebookNode, markup: Markup, replayed: Replayed, solutions: bool
-) -> list[Block]:
+def blocks_of(lesson: Current, markup: Markup) -> list[Block]:
     blocks: list[Block] = []
     gates: list[Gate] = []
-    for number, cell in enumerate(notebook.cells):
-        if not solutions and tags(cell) & {"check", "solution", "mistake"}:
-            continue
-        if solutions or not tags(cell) >= {"hidden", "answer"}:
-            blocks += _source(cell, markup)
-        blocks += _outputs(cell, number, markup, replayed, gates)
+    for cell in lesson.notebook.cells:
+        blocks += _source(cell, markup)
+        blocks += _outputs(cell, markup, iter(lesson.panels.get(id(cell), [])), gates)
     _hold_answers_back(blocks, gates)
+    _hold_telling_code_back(blocks)
     return blocks
 
 
@@ -73,7 +73,7 @@ def _source(cell: NotebookNode, markup: Markup) -> Iterator[Block]:
 
 
 def _outputs(
-    cell: NotebookNode, number: int, markup: Markup, replayed: Replayed, gates: list[Gate]
+    cell: NotebookNode, markup: Markup, panels: Iterator[Positions | None], gates: list[Gate]
 ) -> Iterator[Block]:
     for output in cell.get("outputs", []):
         match role := role_of(output):
@@ -83,7 +83,7 @@ def _outputs(
             case Reveal(question):
                 yield Block("reveal", cell, gate=_revealed(question, gates), answer=role)
             case Sliders(panel, names):
-                positions = replayed.panels.get((number, panels_of(cell).index(panel)))
+                positions = next(panels, None)
                 if positions and positions.first:
                     yield Block("panel", cell, frame(positions.first, markup), positions=positions)
                 else:
@@ -94,7 +94,8 @@ def _outputs(
 
 
 def frame(bundles: list[Bundle], markup: Markup) -> str:
-    return "".join(f"<div>{shown}</div>" for shown in map(markup.bundle, bundles) if shown)
+    parts = (markup.bundle(without_comments(data)) for data in bundles)
+    return "".join(f"<div>{part}</div>" for part in parts if part)
 
 
 def _revealed(question: str, gates: list[Gate]) -> Gate:
@@ -125,3 +126,22 @@ def _hold_answers_back(blocks: list[Block], gates: list[Gate]) -> None:
             block.waits_for = [buttons.setdefault(id(block.cell), Gate(len(gates) + len(buttons)))]
         if block.kind == "question" and block.gate and block.gate.revealed:
             asked.append(block.gate)
+
+
+def _hold_telling_code_back(blocks: list[Block]) -> None:
+    """Code that words an answer waits for all that its outputs wait for."""
+    for _, group in itertools.groupby(blocks, key=lambda block: id(block.cell)):
+        first, *outputs = group
+        if first.kind in ("code", "folded") and _words_its_output(first.cell):
+            gates = [gate for block in [first, *outputs] for gate in block.waits_for]
+            first.waits_for = [*dict.fromkeys(gates)]
+
+
+def _words_its_output(cell: NotebookNode) -> bool:
+    """It reveals a prediction, says a sentence, or prints three words of its own in a row."""
+    return any(
+        isinstance(role := role_of(output), Reveal)
+        or (role is None and "text/markdown" in output.get("data", {}))
+        or any(words in cell.source for words in _THREE_WORDS.findall(output.get("text", "")))
+        for output in cell.get("outputs", [])
+    )

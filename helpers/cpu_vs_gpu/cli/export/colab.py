@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import posixpath
 import re
+from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,9 +13,10 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from ..notebook_text import FOLDED
-from .course import NOTEBOOK_LINK, fold_label, read_course, title_index
+from .course import NOTEBOOK_LINK, fold_label, read_course, report, title_index
 from .repository import read_repository
 from .set_up import installing_source, unpacking_source
+from .students import prepare
 
 _METADATA = {
     "accelerator": "GPU",
@@ -34,17 +36,19 @@ _PICTURE = re.compile(
 )
 
 
-def colab_files(source: Path, repo: str | None, folder: Path) -> dict[str, str]:
+def colab_files(source: Path, repo: str | None, folder: Path, solutions: bool) -> dict[str, str]:
     repository = None if repo is None else read_repository(repo, folder)
     set_up = installing_source(repository.requirement) if repository else unpacking_source()
     home = repository.colab_folder if repository else None
     if home:
         print(f"Commit and push the notebooks: their badges and links lead to {home}")
-    files = {}
-    for name, notebook in read_course(source, solutions=True).items():
+    files, course = {}, read_course(source, solutions)
+    for name, notebook in course.items():
+        report(name, prepare(notebook, solutions=solutions, to_be_run=True))
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
                 _embed_pictures(cell, source / f"{name}.ipynb")
+                _relink(cell, name, course, home)
         files[f"{name}.ipynb"] = nbformat.writes(_for_colab(notebook, name, set_up, home)) + "\n"
     return files
 
@@ -68,19 +72,21 @@ def _embed_pictures(cell: NotebookNode, lesson: Path) -> None:
     cell.source = _PICTURE.sub(embedded, cell.source)
 
 
-def _for_colab(notebook: NotebookNode, name: str, set_up: str, home: str | None) -> NotebookNode:
+def _relink(cell: NotebookNode, name: str, course: Collection[str], home: str | None) -> None:
     def relink(link: re.Match[str]) -> str:
         target = posixpath.normpath(posixpath.join(name, "..", link["path"])) + ".ipynb"
+        if target.removesuffix(".ipynb") not in course:
+            return f"{link['label']} (not in this copy)"
         return f"[{link['label']}]({home}{target})" if home else f"{link['label']} (`{target}`)"
 
+    cell.source = NOTEBOOK_LINK.sub(relink, cell.source)
+
+
+def _for_colab(notebook: NotebookNode, name: str, set_up: str, home: str | None) -> NotebookNode:
     for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = NOTEBOOK_LINK.sub(relink, cell.source)
-        elif cell.cell_type == "code":
-            cell.update(outputs=[], execution_count=None)
-            if label := fold_label(cell):  # Colab shows only the title of a folded cell
-                cell.source = f"# @title {label}\n" + cell.source.removeprefix(f"# {label}\n")
-                cell.metadata.update(FOLDED)
+        if cell.cell_type == "code" and (label := fold_label(cell)):  # all that Colab shows of it
+            cell.source = f"# @title {label}\n" + cell.source.removeprefix(f"# {label}\n")
+            cell.metadata.update(FOLDED)
     _anchor_linked_headings(notebook)
     advice = _BADGE.format(f"{home}{name}.ipynb") + _ADVICE if home else _ADVICE + _OTHER_FILES
     code = [index for index, cell in enumerate(notebook.cells) if cell.cell_type == "code"]

@@ -5,17 +5,14 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from ...views.roles import role_of
-from ..folding import unfold
 from ..lessons import LESSON_NAME, CommandError, lessons_in, read_notebook
+from ..renewal import read_saved
 
 NOTEBOOK_LINK = re.compile(
     r"\[(?P<label>[^\[\]]+)\]\((?P<path>[\w./-]+)\.ipynb(?P<anchor>#[^)]*)?\)"
 )
 _CODE_BLOCK = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 _TITLE = re.compile(r"^# +(\S.*)", re.MULTILINE)
-# Found in the controls and the prediction cards that were saved before outputs had roles.
-_NEEDS_A_ROLE = re.compile("<style data-controls>|border-left:4px solid #8a5fbf;background")
 
 
 def survey(folder: Path) -> tuple[list[Path], dict[Path, str]]:
@@ -48,40 +45,23 @@ def read_course(folder: Path, solutions: bool) -> dict[str, NotebookNode]:
     paths, passed_over = survey(folder)
     if solutions:
         paths += sorted({*folder.glob("solutions/*.ipynb")} - passed_over.keys())
-    course = {
-        path.relative_to(folder).with_suffix("").as_posix(): read_notebook(path) for path in paths
-    }
-    for notebook in course.values():
-        unfold(notebook)
-    return course
+    elif any(folder.glob("solutions/*.ipynb")):
+        print("Left out the folder solutions. To publish the answers too, add --solutions.")
+    return {path.relative_to(folder).with_suffix("").as_posix(): read_saved(path) for path in paths}
 
 
-def require_roles(folder: Path, course: dict[str, NotebookNode]) -> None:
-    """Without them, a page would show its answers before the guess, and have no sliders."""
-    outdated = [
-        f"{name}.ipynb"
-        for name, notebook in course.items()
-        if any(
-            _NEEDS_A_ROLE.search(output.get("data", {}).get("text/html", ""))
-            for cell in notebook.cells
-            for output in cell.get("outputs", [])
-            if role_of(output) is None
-        )
-    ]
-    if outdated:
-        raise CommandError(
-            f"an older version of this package saved the predictions or sliders of "
-            f"{', '.join(outdated)}, so nothing was exported. Run `cpu-vs-gpu refresh` in "
-            f"{folder}, or open each notebook, run all its cells and save it."
-        )
+def report(name: str, notes: list[str]) -> None:
+    for note in dict.fromkeys(notes):
+        print(f"{name}: {note}.", flush=True)
 
 
-def title(notebook: NotebookNode) -> str:
-    return _titles(notebook)[title_index(notebook)]
+def title(notebook: NotebookNode) -> str | None:
+    """None if its title was in a cell that has been left out."""
+    return _titles(notebook).get(title_index(notebook))
 
 
 def title_index(notebook: NotebookNode) -> int:
-    return min(_titles(notebook))
+    return min(_titles(notebook), default=-1)
 
 
 def _titles(notebook: NotebookNode) -> dict[int, str]:
@@ -95,6 +75,12 @@ def _titles(notebook: NotebookNode) -> dict[int, str]:
 
 def tags(cell: NotebookNode) -> set[str]:
     return set(cell.metadata.get("tags", []))
+
+
+def marks(cell: NotebookNode) -> set[str]:
+    """Its tags, and the slide type that JupyterLab's property inspector sets."""
+    found = tags(cell) | {cell.metadata.get("slideshow", {}).get("slide_type", "")}
+    return {str(mark).lower() for mark in found}
 
 
 def fold_label(cell: NotebookNode) -> str | None:

@@ -5,7 +5,6 @@ import gzip
 import itertools
 import json
 import re
-import sys
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
@@ -14,10 +13,11 @@ from plotly.offline import get_plotlyjs
 from pygments.formatters import HtmlFormatter
 
 from .blocks import Block, blocks_of, frame
-from .course import read_course, require_roles, title, title_index
+from .course import read_course, report, title, title_index
+from .current import Positions, as_saved, brought_up_to_date
 from .markup import Markup
-from .replayed import Positions, Replayed, replay
 from .slides import split_into_slides
+from .students import prepare
 
 _WEB = Path(__file__).with_name("web")
 _ASSETS = "page.css", "narrow.js", "charts.js", "play.js"
@@ -27,9 +27,13 @@ _DECK_ASSETS = "deck.css", "overflow.js", "deck.js"
 def web_files(
     source: Path, *, slides: bool, solutions: bool, still: bool = False
 ) -> dict[str, str]:
-    """By name. With `still`, no lesson is run, and sliders stay where they were saved."""
-    course = read_course(source, solutions)
-    require_roles(source, course)
+    """By name. With `still`, no lesson is run, and all outputs stay as they were saved."""
+    course = {}
+    for name, saved in read_course(source, solutions).items():
+        lesson = as_saved(saved) if still else brought_up_to_date(source / f"{name}.ipynb", saved)
+        report(name, lesson.notes + prepare(lesson.notebook, solutions=solutions, to_be_run=False))
+        course[name] = lesson
+    titles = {name: title(lesson.notebook) or name for name, lesson in course.items()}
     templates = Environment(loader=FileSystemLoader(_WEB), autoescape=True, trim_blocks=True)
     files = {
         "assets/plotly.min.js": get_plotlyjs(),
@@ -37,19 +41,19 @@ def web_files(
     }
     for asset in _ASSETS + _DECK_ASSETS * slides:
         files[f"assets/{asset}"] = (_WEB / asset).read_text(encoding="utf-8")
-    lessons = {name: title(notebook) for name, notebook in course.items() if "/" not in name}
+    lessons = {name: words for name, words in titles.items() if "/" not in name}
     following = dict(itertools.pairwise(lessons))
-    for name, notebook in course.items():
-        replayed = Replayed() if still else replay(source / f"{name}.ipynb", notebook)
+    questions = {}
+    for name, lesson in course.items():
         markup = Markup(source, name, course)
-        blocks = blocks_of(notebook, markup, replayed, solutions)
+        blocks = blocks_of(lesson, markup)
         scripts: dict[Block, str] = {}
         for block in blocks:
             if block.positions:
                 scripts[block] = f"assets/panels/{name}-{len(scripts) + 1}.js"
                 files[scripts[block]] = _frames_script(block.positions, markup)
         files[f"{name}.html"] = templates.get_template("page.html.j2").render(
-            title=title(notebook),
+            title=titles[name],
             root="../" * name.count("/"),
             blocks=blocks,
             slides=split_into_slides(blocks) if slides else None,
@@ -57,12 +61,12 @@ def web_files(
             lessons=lessons,
             following=following.get(name),
         )
-        for note in dict.fromkeys(replayed.notes + markup.notes):
-            print(f"{name}: {note}.", file=sys.stderr)
+        questions[name] = _question(lesson.notebook, markup) if title(lesson.notebook) else ""
+        report(name, markup.notes)
     files["index.html"] = templates.get_template("index.html.j2").render(
         title="CPU vs GPU",
         lessons=lessons,
-        questions={name: _question(course[name], Markup(source, name, course)) for name in lessons},
+        questions=questions,
         pages=course,
         decks=slides,
     )

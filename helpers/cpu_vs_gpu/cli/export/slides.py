@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from nbformat import NotebookNode
-
 from .blocks import Block
 from .course import tags
 
@@ -31,7 +29,7 @@ def _opens_a_slide(block: Block, so_far: list[Block]) -> bool:
     last = so_far[-1]
     if last.kind == "question":  # the answer must wait
         return True
-    if block.cell is not last.cell and _marks(block.cell) & {"slide", "subslide"}:
+    if block.cell is not last.cell and tags(block.cell) & {"slide", "subslide"}:
         return True
     if last.kind == "heading":
         return False
@@ -41,17 +39,12 @@ def _opens_a_slide(block: Block, so_far: list[Block]) -> bool:
     return block.kind == "heading" or bool(block.waits_for and not holds_back)
 
 
-def _marks(cell: NotebookNode) -> set[str]:
-    """Its tags, and the slide type that JupyterLab's property inspector sets."""
-    return tags(cell) | {cell.metadata.get("slideshow", {}).get("slide_type", "")}
-
-
 def _belongs_on_a_slide(block: Block) -> bool:
     """Not folded code, rules, imports, or calls whose output speaks for them."""
-    marks, source = _marks(block.cell), block.cell.source
-    if marks & {"skip", "notes"} or block.kind == "folded" or block.html == "<hr/>":
+    source = block.cell.source
+    if block.kind == "folded" or block.html == "<hr/>":
         return False
-    if block.kind != "code" or marks & {"slide", "subslide"}:
+    if block.kind != "code" or tags(block.cell) & {"slide", "subslide"}:
         return True
     defines = re.search(r"^(def |class |%%)|__global__|lambda ", source, re.MULTILINE)
     return bool(defines or not (block.cell.outputs or source.startswith(("import ", "from "))))

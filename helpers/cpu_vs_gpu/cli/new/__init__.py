@@ -1,9 +1,11 @@
 """`cpu-vs-gpu new`: a small, whole lesson and its solutions, to be made into one's own."""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
 from ...files import user_path, write_whole
+from ..interrupts import on_interrupt
 from ..lessons import LESSON_NAME, CommandError, lessons_in, working_folder
 from ..notebook_text import FOLDED, as_file, read_cells
 
@@ -32,10 +34,13 @@ def run(options: argparse.Namespace) -> int:
     rivals = [path for path in lessons_in(folder) if path.name[:2] == name[:2]]
     if taken := rivals or [path for path in paths.values() if path.exists()]:
         raise CommandError(f"there is already {taken[0]}. Choose another number.")
-    paths["solutions"].parent.mkdir(exist_ok=True)
-    for template, path in paths.items():
-        write_whole(path, _fill_in(template, name))
-        print(f"Wrote {path}.")
+    with on_interrupt(), ExitStack() as undo:  # both files or neither
+        paths["solutions"].parent.mkdir(exist_ok=True)
+        for template, path in paths.items():
+            write_whole(path, _fill_in(template, name))
+            undo.callback(path.unlink)
+        undo.pop_all()
+        print(*(f"Wrote {path}." for path in paths.values()), sep="\n")
     print(f"After editing them, `cpu-vs-gpu refresh {name}` saves their outputs. It needs no GPU.")
     return 0
 
