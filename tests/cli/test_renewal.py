@@ -3,7 +3,7 @@
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from exporting import ask, export, lesson, shown
+from exporting import ask, export, lesson, reveal, shown
 from nbformat.v4 import new_code_cell, new_output
 
 from cpu_vs_gpu.cli import renewal
@@ -122,6 +122,16 @@ def test_which_chart_stays(
     renewed = renewal.renew(path, renewal.replay(path), for_a_page=for_a_page)
     assert renewed.notebook.cells[1].outputs == [saved if is_kept else fresh]
     assert [*renewed.unproven] == [1] * is_named
+
+
+@pytest.mark.parametrize(("options", "best"), [((2, 8), "2"), ((1, 4), "4")])
+def test_a_proven_answer_is_renewed_only_for_new_options(options, best, runs_give, tmp_path):
+    outputs = [*ask("Old?", 2, 8), reveal("Old?", 3, best=2), chart(1, "race()")]
+    path = lesson(tmp_path / "20_own.ipynb", new_code_cell("race()", outputs=outputs))
+    runs_give([*ask("New?", *options), reveal("New?", 3.9, best=4), chart(1)])
+    [_, cell] = renewal.renew(path, renewal.replay(path), for_a_page=True).notebook.cells
+    answer = role_of(cell.outputs[3])
+    assert (answer.question, answer.best) == ("New?", best)
 
 
 def test_what_cannot_be_renewed_is_named_and_gets_the_new_options(runs_give, tmp_path, capsys):

@@ -92,6 +92,8 @@ def renew(path: Path, replayed: Outcome, *, for_a_page: bool) -> Renewal:
     measured = _affected(replayed, replayed.measuring) if for_a_page else unrecorded
     if measured & poorer or not all(proven.get(index, True) for index in measured):
         kept -= measured
+    if _options_have_changed(saved, fresh):  # only a new run can tell which of them is the best
+        kept.clear()
     reasons = {}
     if incomplete & richer:
         reasons = dict.fromkeys(incomplete & shown - poorer, "it has times that this machine lacks")
@@ -135,6 +137,13 @@ def _affected(run: Outcome, execution_counts: list[int]) -> set[int]:
 def _options(cells: list[NotebookNode]) -> dict[str, list[str]]:
     roles = (role_of(output) for cell in cells for output in cell.get("outputs", []))
     return {role.question: role.options for role in roles if isinstance(role, Question)}
+
+
+def _options_have_changed(saved: list[NotebookNode], fresh: list[NotebookNode]) -> bool:
+    before, now = [*_options(saved).values()], [*_options(fresh).values()]
+    roles = (role_of(output) for cell in saved for output in cell.get("outputs", []))
+    best = {role.best for role in roles if isinstance(role, Reveal) and role.best}
+    return before != now or not best <= {option for options in now for option in options}
 
 
 def _reworded(

@@ -103,5 +103,5 @@ def _add_stamp(message: dict[str, Any]) -> dict[str, Any]:
     return message
 
 
-if hasattr(_publisher := getattr(get_ipython(), "display_pub", None), "register_hook"):
-    _publisher.register_hook(_add_stamp)
+if hasattr(getattr(get_ipython(), "display_pub", None), "register_hook"):  # in a Jupyter kernel
+    get_ipython().display_pub.register_hook(_add_stamp)

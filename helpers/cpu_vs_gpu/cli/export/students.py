@@ -10,6 +10,7 @@ from nbformat import NotebookNode, from_dict
 from ...views.output import Bundle
 from .. import names
 from ..lessons import listed
+from ..notebook_text import FOLDED
 from .course import marks, tags
 from .exercises import emptied, unanswered
 
@@ -55,8 +56,9 @@ def prepare(notebook: NotebookNode, *, solutions: bool, to_be_run: bool) -> list
     for cell in notebook.cells:
         known = sorted(marks(cell) & _KNOWN_MARKS)
         is_folded = cell.metadata.get("jupyter", {}).get("source_hidden")
-        folding = {"jupyter": {"source_hidden": True}} if is_folded else {}
-        cell.metadata = from_dict(({"tags": known} if known else {}) | folding)
+        metadata = {"tags": known, "jupyter": is_folded and FOLDED["jupyter"]}
+        metadata["cellView"] = cell.metadata.get("cellView") == "form" and "form"
+        cell.metadata = from_dict({name: value for name, value in metadata.items() if value})
         if to_be_run and cell.cell_type == "code":
             cell.update(outputs=[], execution_count=None)
     summary = "; ".join(f"{kind} ({listed(indexes)})" for kind, indexes in left_out.items())
