@@ -159,6 +159,16 @@ def test_a_set_up_that_dies_is_reported_and_not_marked():
         ExecutePastCrashes().preprocess(new_notebook(cells=[set_up]), dict(ABOUT))
 
 
+def test_an_opening_cell_that_fails_is_reported_and_not_marked():
+    from cpu_vs_gpu.cli.homework.marking import ExecutePastCrashes
+
+    step, cell = ExecutePastCrashes(), new_code_cell(metadata={"nbgrader": {"locked": True}})
+    step._student_has_run = False
+    error = {"status": "error", "ename": "ImportError", "evalue": "No pandas", "traceback": []}
+    with pytest.raises(RuntimeError, match="No pandas"):
+        step.on_cell_executed(cell=cell, execute_reply={"content": error})
+
+
 def test_a_kernel_that_fails_to_start_is_started_again(monkeypatch):
     from cpu_vs_gpu.cli.homework.marking import Execute, ExecutePastCrashes
 

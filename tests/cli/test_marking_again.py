@@ -151,7 +151,7 @@ def test_an_edited_assignment_is_released_and_marked_again(course):
 
 
 def test_the_table_tells_each_outcome_apart_and_keeps_names_as_text(course):
-    course.hand_in("Lee, Zoë", a=0, b=0)
+    course.hand_in("Lee, Zoë [2]", a=0, b=0)
     course.hand_in("=1+1", a=1, b=2, encoding="utf-16")
     course.write("submitted/damaged/hw/hw.ipynb", "<html>")
     course.write("submitted/renamed/hw/hw (1).ipynb", "{}")
@@ -160,7 +160,7 @@ def test_the_table_tells_each_outcome_apart_and_keeps_names_as_text(course):
     course.write("submitted/absent/hw2/hw2.ipynb", "{}")
     course.mark()
     assert course.grades() == {
-        "Lee, Zoë": ("0.0", "marked"),
+        "Lee, Zoë [2]": ("0.0", "marked"),
         "'=1+1": ("10.0", "marked"),
         "absent": ("0.0", "not handed in"),
     } | dict.fromkeys(["damaged", "renamed", "zipped", "misplaced"], ("", "could not be marked"))

@@ -58,6 +58,7 @@ class Assignment:
 
     def tests(self, line: str, cell: str) -> Any:
         """Tests of the student's functions or kernels, whose names follow `%%tests`."""
+        __tracebackhide__ = True
         self._borrow(line.split())
         body, last = self._compiled(cell)
         exec(body, self._names)

@@ -1,5 +1,6 @@
 """`nbgrader autograde`, which marks again whatever has changed, and notes why it failed."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,18 @@ class MarkChanges(Autograde):
     @default("exporter_class")
     def _reader(self) -> type:
         return _BytesReader
+
+    def init_notebooks(self) -> None:
+        """nbgrader would read the brackets in a student's name as a pattern."""
+        course = self.coursedir
+        self.assignments = {}
+        for folder in glob.glob(self._format_source(course.assignment_id, course.student_id)):
+            if found := [*map(str, Path(folder).glob(f"{course.notebook_id}.ipynb"))]:
+                self.assignments[folder] = found
+            else:
+                self.log.warning("There is no notebook in %s.", folder)
+        if not self.assignments:
+            super().init_notebooks()  # for its error, which suggests another name
 
     def convert_notebooks(self) -> None:
         self._assignments_seen: set[str] = set()
