@@ -5,7 +5,7 @@ import pytest
 
 from cpu_vs_gpu.kernels import cpu_elementwise
 
-LENGTHS = [0, 1, 127, 128, 129, 2**20 + 3]  # the last is shared between threads
+LENGTHS = [0, 1, 127, 128, 129, 2**17 + 3, 2**23 + 5]  # the last is written past the cache
 
 
 def inputs(n, largest):

@@ -9,9 +9,6 @@ from hypothesis import strategies as st
 
 from cpu_vs_gpu.kernels import host_copy
 
-pytestmark = pytest.mark.skipif(
-    sys.platform == "darwin", reason="numba's threads clash with PyTorch's, and Macs have no CUDA"
-)
 LARGE = host_copy.WORTH_SHARING
 NOISE = np.random.default_rng(0).integers(1, 256, 3 * LARGE, dtype=np.uint8)
 

@@ -1,7 +1,8 @@
 """A Llama-style model's weights under Hugging Face's names, checked before a kernel sees them."""
 
+import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..hardware import cupy as cp
@@ -9,6 +10,30 @@ from ..hardware.arrays import dtype_name, is_tensor
 
 EMBEDDING = "model.embed_tokens"
 HEAD_SIZES = 32, 64, 128
+_MOST_CONTEXT = 2**17
+
+
+def check_settings(bits: int, context: int, rope_theta: float, eps: float) -> None:
+    if bits not in (16, 8, 4):
+        raise ValueError(f"bits must be 16, 8 or 4, not {bits!r}.")
+    if not 1 <= operator.index(context) <= _MOST_CONTEXT:
+        raise ValueError(f"context must be from 1 to {_MOST_CONTEXT:,}, not {context:,}.")
+    if not (1 <= rope_theta < math.inf and 0 < eps < math.inf):
+        raise ValueError(f"rope_theta must be 1 or more and eps above 0: {rope_theta}, {eps}.")
+
+
+def checked_prompt(
+    prompt: Iterable[int], count: int, vocabulary: int, context: int
+) -> tuple[list[int], int]:
+    """Its tokens, and the steps that `count` more will take."""
+    tokens = [operator.index(token) for token in prompt]
+    if not tokens or not all(0 <= token < vocabulary for token in tokens):
+        raise ValueError(f"prompt must be one or more tokens from 0 to {vocabulary - 1}.")
+    if operator.index(count) < 0:
+        raise ValueError(f"count must be 0 or more, not {count}.")
+    if (steps := len(tokens) + count - 1) > context:
+        raise ValueError(f"That needs context={steps}, and this decoder has {context}.")
+    return tokens, steps
 
 
 class Checkpoint:

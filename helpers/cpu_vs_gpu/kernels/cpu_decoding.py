@@ -1,7 +1,6 @@
 """Greedy decoding of a Llama-style model on all the CPU's cores: runs `cpu_stages.py`."""
 
 import ctypes
-import math
 import operator
 import sys
 from collections.abc import Iterable, Mapping
@@ -11,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..hardware import usable_cores
-from .checkpoint import Checkpoint
+from .checkpoint import Checkpoint, check_settings, checked_prompt
 from .cpu_plan import LOGITS, ROWS, TOPS, Plan, aligned, rounded_up
-
-_MOST_CONTEXT = 2**17
 
 
 class CpuDecoder:
@@ -35,12 +32,7 @@ class CpuDecoder:
         context: int = 1024,
         threads: int | None = None,
     ) -> None:
-        if bits not in (16, 8, 4):
-            raise ValueError(f"bits must be 16, 8 or 4, not {bits!r}.")
-        if not 1 <= operator.index(context) <= _MOST_CONTEXT:
-            raise ValueError(f"context must be from 1 to {_MOST_CONTEXT:,}, not {context:,}.")
-        if not (1 <= rope_theta < math.inf and 0 < eps < math.inf):
-            raise ValueError(f"rope_theta must be 1 or more and eps above 0: {rope_theta}, {eps}.")
+        check_settings(bits, context, rope_theta, eps)
         self.threads = usable_cores() if threads is None else operator.index(threads)
         if self.threads < 1:
             raise ValueError(f"threads must be 1 or more, not {threads}.")
@@ -66,14 +58,7 @@ class CpuDecoder:
 
     def generate(self, prompt: Iterable[int], count: int) -> list[int]:
         """The `count` tokens that follow `prompt`, which is itself read a token at a time."""
-        tokens = [operator.index(token) for token in prompt]
-        if not tokens or not all(0 <= token < len(self.logits) for token in tokens):
-            raise ValueError(f"prompt must be one or more tokens from 0 to {len(self.logits) - 1}.")
-        if operator.index(count) < 0:
-            raise ValueError(f"count must be 0 or more, not {count}.")
-        steps = len(tokens) + count - 1
-        if steps > self.context:
-            raise ValueError(f"That needs context={steps}, and this decoder has {self.context}.")
+        tokens, steps = checked_prompt(prompt, count, len(self.logits), self.context)
         self._tokens[: len(tokens)] = tokens
         self._run(np.arange(steps), len(tokens))
         return self._tokens[len(tokens) : steps + 1].tolist()

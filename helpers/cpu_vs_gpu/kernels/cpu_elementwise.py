@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -11,10 +10,11 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..recordings.context import machine
+from .all_cores import on_all_cores
+from .cpu_instructions import use_widest_vectors
+from .past_cache import BEYOND_THE_CACHE, write_past_cache
 
-_pool = ThreadPoolExecutor(machine().cores)
-_WORTH_A_THREAD = 2**23  # FLOPs: less work is done sooner than another thread wakes
+_WORTH_A_CORE = 2**19  # FLOPs: less work is done sooner than another core starts
 _PIECE = 128  # float32 numbers: eight of AVX-512's registers
 
 
@@ -29,18 +29,13 @@ def multiply_adds(a: np.ndarray, b: np.ndarray, out: np.ndarray, steps: int) -> 
 
 
 def _share_out(loop: Callable[..., None], flops: int, *args: Any) -> np.ndarray:
-    """Run `loop` on each thread's share of the three arrays. An element costs `flops`."""
-    arrays, more, n = args[:3], args[3:], args[0].size
-    if not all(x.dtype == "float32" and x.shape == (n,) and x.flags.c_contiguous for x in arrays):
+    """An element costs `flops`."""
+    a, b, out = args[:3]
+    alike = all(x.dtype == "float32" and x.shape == (a.size,) for x in (a, b, out))
+    if not (alike and a.flags.contiguous and b.flags.contiguous and out.flags.carray):
         raise ValueError("a, b and out must be contiguous 1-D float32 arrays of one length.")
-    threads = max(1, min(machine().cores, flops * n // _WORTH_A_THREAD))
-    ends = [n * thread // threads for thread in range(threads + 1)]
-    own, *others = ([x[ends[t] : ends[t + 1]] for x in arrays] for t in range(threads))
-    started = [_pool.submit(loop, *share, *more) for share in others]
-    loop(*own, *more)
-    for each in started:
-        each.result()
-    return arrays[2]
+    on_all_cores(loop, a.size, *args, least=max(_PIECE, _WORTH_A_CORE // flops))
+    return out
 
 
 @numba.njit(inline="always")
@@ -60,33 +55,56 @@ def _sine(turns: Any) -> Any:
     return (total * square + np.float32(6.28318501)) * turns
 
 
-@numba.njit(nogil=True, fastmath={"contract"})
-def _cos_plus_sin(a: Any, b: Any, out: Any) -> None:
-    """With no call and no branch in it, the compiler vectorises this loop."""
-    quarter = np.float32(0.25)
-    for i in range(a.size):
-        x, y = _in_turns(a[i]), _in_turns(b[i])
-        y = np.copysign(quarter - abs(quarter - abs(y)), y)  # the same sine, nearer to zero
-        out[i] = _sine(quarter - abs(x)) + _sine(y)
+@numba.njit(inline="always")
+def _piece_length(out: Any, at: int, stop: int, most: int) -> int:
+    """A piece ends where a cache line of `out` does."""
+    return min(stop - at, most - (np.int64(out.ctypes.data) // 4 + at) % 16)
+
+
+@numba.njit(inline="always")
+def _write(out: Any, at: int, piece: Any, count: int) -> None:
+    if out.nbytes >= BEYOND_THE_CACHE:
+        write_past_cache(out, at, piece, count)
+    else:
+        for i in range(count):
+            out[np.uint64(at + i)] = piece[i]
 
 
 @numba.njit(nogil=True, fastmath={"contract"})
-def _multiply_adds(a: Any, b: Any, out: Any, steps: int) -> None:
-    last = a.size - a.size % _PIECE
-    for start in range(0, 4 * last, 4 * _PIECE):
-        _step_piece(a.ctypes.data + start, b.ctypes.data + start, out.ctypes.data + start, steps)
-    for i in range(last, a.size):
-        x = a[i]
-        for _ in range(steps):
-            x = np.float32(0.999) * x + b[i]
-        out[i] = x
+def _cos_plus_sin(at: int, stop: int, a: Any, b: Any, out: Any) -> None:
+    use_widest_vectors()
+    quarter, piece = np.float32(0.25), np.empty(2 * _PIECE, np.float32)
+    while at < stop:
+        count = _piece_length(out, at, stop, piece.size)
+        for i in range(count):  # with no call and no branch in it, this loop is vectorised
+            x, y = _in_turns(a[np.uint64(at + i)]), _in_turns(b[np.uint64(at + i)])
+            y = np.copysign(quarter - abs(quarter - abs(y)), y)  # the same sine, nearer to zero
+            piece[i] = _sine(quarter - abs(x)) + _sine(y)
+        _write(out, at, piece, count)
+        at += count
+
+
+@numba.njit(nogil=True, fastmath={"contract"})
+def _multiply_adds(at: int, stop: int, a: Any, b: Any, out: Any, steps: int) -> None:
+    piece = np.empty(_PIECE, np.float32)
+    while at < stop:
+        count = _piece_length(out, at, stop, _PIECE)
+        if at + _PIECE <= a.size:
+            _step_piece(a.ctypes.data + 4 * at, b.ctypes.data + 4 * at, piece.ctypes.data, steps)
+        else:
+            piece[:count] = a[at : at + count]
+            for _ in range(steps):
+                for i in range(count):
+                    piece[i] = np.float32(0.999) * piece[i] + b[at + i]
+        _write(out, at, piece, count)
+        at += count
 
 
 @intrinsic
 def _step_piece(context: Any, a: Any, b: Any, out: Any, steps: Any) -> Any:
     """Every step for one piece, in eight or more vector registers that do not wait for each other.
 
-    Numba's own loops load and store at each step, and on Intel's CPUs use only half a register.
+    Numba's own loops would load and store at each step.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:

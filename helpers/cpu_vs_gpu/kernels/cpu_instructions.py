@@ -104,6 +104,32 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_past_cache(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """A non-temporal store, which fills one whole cache line without first reading it.
+
+    Other cores may not see it until this one's next atomic instruction.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args)
+        stored = builder.store(args[2], builder.bitcast(address, _floats().as_pointer()), align=64)
+        stored.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def use_widest_vectors(typing: Any) -> Any:
+    """For the calling function's loops. On Intel's CPUs, LLVM would use only half a register."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        # llvmlite's own `add` knows only the attributes that take no value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), emit
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Ask for that cache line without waiting for it. An index out of range does no harm."""
 

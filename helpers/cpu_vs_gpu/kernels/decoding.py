@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..hardware import cupy as cp
-from .checkpoint import EMBEDDING, HEAD_SIZES, Checkpoint
+from .checkpoint import EMBEDDING, HEAD_SIZES, Checkpoint, check_settings, checked_prompt
 from .cuda import CudaKernel, cuda_kernel, read_source
 from .overlap import Launch, overlapping_graph
 from .quantized import GROUP, quantize
 
 _ROWS, _THREADS = 8, 128  # of a block of a product
 _BLOCKS_A_HEAD = 8
-_MOST_CONTEXT = 2**17
 _SOURCE = read_source("decode")
 _PRODUCTS = "query_key_value", "add_product", "gate_and_up", "score_tokens"
 _products = {
@@ -43,12 +42,7 @@ class Decoder:
         bits: int = 16,
         context: int = 1024,
     ) -> None:
-        if bits not in _products:
-            raise ValueError(f"bits must be 16, 8 or 4, not {bits!r}.")
-        if not 1 <= operator.index(context) <= _MOST_CONTEXT:
-            raise ValueError(f"context must be from 1 to {_MOST_CONTEXT:,}, not {context:,}.")
-        if not (1 <= rope_theta < math.inf and 0 < eps < math.inf):
-            raise ValueError(f"rope_theta must be 1 or more and eps above 0: {rope_theta}, {eps}.")
+        check_settings(bits, context, rope_theta, eps)
         model = Checkpoint(weights, heads)
         self.bits, self.context, self.nbytes = int(bits), int(context), 0
         self._tokens = cp.zeros(context + 1, "int32")
@@ -61,14 +55,7 @@ class Decoder:
 
     def generate(self, prompt: Iterable[int], count: int) -> list[int]:
         """The `count` tokens that follow `prompt`, which is itself read a token at a time."""
-        tokens = [operator.index(token) for token in prompt]
-        if not tokens or not all(0 <= token < len(self.logits) for token in tokens):
-            raise ValueError(f"prompt must be one or more tokens from 0 to {len(self.logits) - 1}.")
-        if operator.index(count) < 0:
-            raise ValueError(f"count must be 0 or more, not {count}.")
-        steps = len(tokens) + count - 1
-        if steps > self.context:
-            raise ValueError(f"That needs context={steps}, and this decoder has {self.context}.")
+        tokens, steps = checked_prompt(prompt, count, len(self.logits), self.context)
         self._tokens[: len(tokens)] = cp.asarray(np.array(tokens, "int32"))
         self._prompt_length.fill(len(tokens))
         self._position.fill(0)

@@ -111,7 +111,7 @@ def _cpu_limits() -> Row:
     one = np.ones(1, "float32")
     # Beyond the last-level cache, and on all cores. A CPU copies more slowly than it reads,
     # since it must fetch a line before it writes there.
-    large = torch.ones(2**27)
+    large = torch.from_numpy(np.ones(2**27, "float32"))  # NumPy asks for huge pages
     passes: list[Any] = [
         (1, torch.sum, large),
         (2, large.mul_, 1.0),

@@ -138,7 +138,7 @@ def _cautions(traced: Totals) -> list[str]:
         f"{found['programs']} programs measured on that card, {found['within_2x']} were estimated "
         f"within 2×, and the worst was off by {units.times(found['worst_ratio'])}.",
         "The CPU's time is for the code as written. NumPy on one core is not the CPU's best: "
-        "compiled code on all its cores is often several times faster.",
+        "compiled code on all its cores is often tens of times faster.",
     ]
 
 
