@@ -1,6 +1,7 @@
 """Other people's words, and errors, made fit to show."""
 
 import html
+import re
 
 CRASHED = (
     "the GPU has crashed (usually because code read or wrote far out of bounds), and stays "
@@ -17,6 +18,12 @@ _OUT_OF_MEMORY = (
 def as_text(text: object) -> str:
     """Escape for a notebook's HTML, where a pair of dollar signs would start a formula."""
     return html.escape(str(text)).replace("$", "<span>$</span>")
+
+
+def as_spreadsheet_text(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(value, str) and re.match(r" *[-=+@\t\r]", value)
+    return f"'{value}" if is_formula else value
 
 
 def small_print(*lines: str) -> str:

@@ -56,7 +56,7 @@ def _sine(turns: Any) -> Any:
 
 
 @numba.njit(inline="always")
-def _piece_length(out: Any, at: int, stop: int, most: int) -> int:
+def _piece_length(out: Any, at: int, stop: int, most: int) -> Any:
     """A piece ends where a cache line of `out` does."""
     return min(stop - at, most - (np.int64(out.ctypes.data) // 4 + at) % 16)
 

@@ -14,12 +14,11 @@ from .. import units
 from ..files import user_path, write_whole
 from ..recordings.file_format import UnreadableResults, read
 from ..recordings.measurements import Row, chip_of, setting
-from ..text import as_text
+from ..text import as_spreadsheet_text, as_text
 from .comparison import counts, fastest, has_live_time, on_clock
 from .results import Results, from_document
 from .senders import is_receipt, sender_of
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _FATES = {"skipped": "was skipped", "wrong": "was wrong", "failed": "failed"}
 
 
@@ -152,7 +151,7 @@ class ClassResults:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `table`. A spreadsheet shows its labels as text, and never runs them."""
-        table = self.table.rename(columns=_as_spreadsheet_text).map(_as_spreadsheet_text)
+        table = self.table.rename(columns=as_spreadsheet_text).map(as_spreadsheet_text)
         path = user_path(path)
         if path.is_file() and path.stat().st_size and not _is_class_table(path):
             raise FileExistsError(
@@ -244,8 +243,3 @@ def _is_class_table(path: Path) -> bool:
     except (ValueError, OSError):
         return False
     return {"contender", "machine", "hardware", "edited"} <= {*columns}
-
-
-def _as_spreadsheet_text(value: object) -> object:
-    risky = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
-    return f"'{value}" if risky else value

@@ -3,7 +3,6 @@
 import csv
 import glob
 import io
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from nbgrader.api import Assignment, Gradebook, SubmittedAssignment
 from nbgrader.plugins import ExportPlugin
 
 from ...files import write_whole
+from ...text import as_spreadsheet_text
 from .history import History
 
 _COLUMNS = [
@@ -79,13 +79,9 @@ def _write(path: str, rows: list[dict[str, Any]]) -> None:
     table = io.StringIO()
     writer = csv.DictWriter(table, _COLUMNS)
     writer.writeheader()
-    writer.writerows({name: _as_text(value) for name, value in row.items()} for row in rows)
+    writer.writerows(
+        {name: as_spreadsheet_text(value) for name, value in row.items()} for row in rows
+    )
     text = table.getvalue()
     # Excel needs a byte order mark for names that are not ASCII.
     write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a name that starts like a formula."""
-    is_formula = isinstance(value, str) and re.match(r" *[-=+@\t\r]", value)
-    return f"'{value}" if is_formula else value

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import multiprocessing
+import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,7 +41,8 @@ def run(options: argparse.Namespace) -> int:
     done = {row["sample"] for row in rows}
     lacking = [sample for sample in cupy_samples.SAMPLES if sample.key not in done]
     # Each new kernel takes CuPy up to seconds to compile, so other processes fill its disk cache.
-    with multiprocessing.get_context("spawn").Pool(max(1, usable_cores() - 2)) as pool:
+    workers, ignore_ctrl_c = max(1, usable_cores() - 2), (signal.SIGINT, signal.SIG_IGN)
+    with multiprocessing.get_context("spawn").Pool(workers, signal.signal, ignore_ctrl_c) as pool:
         compiling = pool.imap_unordered(_rehearse, tuple(lacking))
         for_torch = importlib.import_module(".torch_samples", __name__).SAMPLES
         ready = [sample for sample in for_torch if sample.key not in done]
