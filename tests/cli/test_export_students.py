@@ -30,6 +30,8 @@ def lessons(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lessons")
     (folder / "solutions").mkdir()
     failure = new_output("error", ename="E", evalue="public_1", traceback=["/home/private_1"])
+    quoted = "/tmp/private_22/1.py:2: RuntimeWarning: overflow\n  return answer_8\n"
+    warning = new_output("stream", name="stderr", text=quoted)
     path = lesson(
         folder / "20_own.ipynb",
         prose("# private_2 ![](attachment:a.png)", "notes", attachments=PICTURE),
@@ -49,6 +51,15 @@ def lessons(tmp_path_factory):
         code("answer_3", "solution"),
         code("answer_4", "mistake"),
         new_markdown_cell("answer_5", metadata={"tags": ["solution"]}),
+        "- A list\n  <!-- private_16 -->\n\npublic_7\n\n  [//]: # (private_17)",
+        "`over\ntwo lines` <!-- private_18 --> `x` <aside class='notes'>private_19</aside>",
+        "- ```\n  x\n  ```\n\n<!-- private_20 -->\n\n```\ny\n```",
+        code("%%html\n<p>\n  <!-- private_21 -->\n  public_8</p>"),
+        code("def g(x):\n    return answer_7", "Exercise"),
+        code("def g(x):\n    return answer_8"),
+        code("g = public_9(g)"),
+        code("lab.check(g)", "check"),
+        code("g(1)", outputs=[warning]),
     )
     notebook = nbformat.read(path, as_version=4)
     notebook.metadata.authors = [{"name": "private_14"}]
@@ -65,20 +76,21 @@ def everything_in(folder):
 @pytest.mark.parametrize("form", FORMS)
 def test_answers_need_asking_for_and_notes_never_appear(form, lessons, tmp_path, capsys):
     text = everything_in(export(lessons, tmp_path, form, *FORMS[form], "--solutions"))
-    assert "private_" not in text and all(f"answer_{n}" in text for n in (1, 3, 4, 5, 6))
+    assert "private_" not in text and all(f"answer_{n}" in text for n in (1, 3, 4, 5, 6, 7, 8))
     capsys.readouterr()
 
     text = everything_in(export(lessons, tmp_path, form, *FORMS[form]))
     assert "private_" not in text and "answer_" not in text
     assert PICTURE["a.png"]["image/png"] not in text
-    assert all(f"public_{n}" in text for n in range(1, 7))
+    assert all(f"public_{n}" in text for n in range(1, 10))
     assert "The answers (not in this copy)" in text and "NotImplementedError" in text
     said = capsys.readouterr().out
     for words in (
         "Left out the folder solutions",
         "20_own: left out speaker notes (cells 2, 5); skipped cells (cells 3, 4); ",
-        "; solutions (cells 12, 14); wrong solutions (cell 13); comments (cells 6, 7, 8, 9",
-        "answers to exercises (cell 11)",
+        "; solutions (cells 12, 14, 20); wrong solutions (cell 13); ",
+        "comments (cells 6, 7, 8, 9",
+        "answers to exercises (cells 11, 19)",
     ):
         assert words in said
 
@@ -87,6 +99,13 @@ def test_a_title_that_is_left_out_does_not_name_the_page(tmp_path):
     nbformat.write(new_notebook(cells=[prose("# private", "notes")]), tmp_path / "20_own.ipynb")
     for form, options in FORMS.items():
         assert "private" not in everything_in(export(tmp_path, tmp_path / form, form, *options))
+
+
+def test_an_answer_in_prose_is_collapsed_on_colab(tmp_path):
+    lesson(tmp_path / "20_own.ipynb", new_markdown_cell("Because.", metadata={"tags": ["answer"]}))
+    folder = export(tmp_path, tmp_path / "colab", "colab", *FORMS["colab"])
+    last = nbformat.read(folder / "20_own.ipynb", as_version=4).cells[-1]
+    assert last.source == "<details><summary>Answer</summary>\n\nBecause.\n\n</details>"
 
 
 def test_a_notebook_still_runs_without_its_private_cells():
@@ -131,6 +150,8 @@ BLANK = "def f(x):\n    raise NotImplementedError"
             'import math\ngiven = 3\ndef f(x):\n    """Double it."""\n    return 2 * x',
             'given = 3\n\n\ndef f(x):\n    """Double it."""\n    raise NotImplementedError',
         ),
+        (f"{BLANK}\n# def f(x):\n#     return 2 * x", BLANK),
+        (f"{BLANK}\n# def f(x): return max(\n#     x, 0)", BLANK),
         ("f = lambda x: 2 * x", "f = ..."),
         ("def f(x):\n    return 2 * (x", "# your code here"),
         (

@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from ..notebook_text import FOLDED
-from .course import NOTEBOOK_LINK, fold_label, read_course, report, title_index
+from .course import NOTEBOOK_LINK, fold_label, read_course, report, tags, title_index
 from .repository import read_repository
 from .set_up import installing_source, unpacking_source
 from .students import prepare
@@ -87,6 +87,9 @@ def _for_colab(notebook: NotebookNode, name: str, set_up: str, home: str | None)
         if cell.cell_type == "code" and (label := fold_label(cell)):  # all that Colab shows of it
             cell.source = f"# @title {label}\n" + cell.source.removeprefix(f"# {label}\n")
             cell.metadata.update(FOLDED)
+        elif cell.cell_type == "markdown" and tags(cell) & {"hidden", "answer"}:
+            label = "Answer" if "answer" in tags(cell) else "More"
+            cell.source = f"<details><summary>{label}</summary>\n\n{cell.source}\n\n</details>"
     _anchor_linked_headings(notebook)
     advice = _BADGE.format(f"{home}{name}.ipynb") + _ADVICE if home else _ADVICE + _OTHER_FILES
     code = [index for index, cell in enumerate(notebook.cells) if cell.cell_type == "code"]

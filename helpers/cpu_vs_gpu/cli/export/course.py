@@ -74,13 +74,12 @@ def _titles(notebook: NotebookNode) -> dict[int, str]:
 
 
 def tags(cell: NotebookNode) -> set[str]:
-    return set(cell.metadata.get("tags", []))
+    return {str(tag).lower() for tag in cell.metadata.get("tags", [])}
 
 
 def marks(cell: NotebookNode) -> set[str]:
     """Its tags, and the slide type that JupyterLab's property inspector sets."""
-    found = tags(cell) | {cell.metadata.get("slideshow", {}).get("slide_type", "")}
-    return {str(mark).lower() for mark in found}
+    return tags(cell) | {str(cell.metadata.get("slideshow", {}).get("slide_type", "")).lower()}
 
 
 def fold_label(cell: NotebookNode) -> str | None:

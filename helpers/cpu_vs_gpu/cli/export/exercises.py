@@ -2,13 +2,15 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from nbformat import NotebookNode
 
 from .. import names
+from .course import tags
 
 _KERNEL = re.compile(r"(?:__global__|__kernel)\b[^{;]*\{")
-_COMMENTED_OUT = re.compile(r"(?m)^\s*# ?(return\b.*)")
+_COMMENTED_OUT = re.compile(r"(?m)^\s*#[ \t#]*(?:def .*: *)?(return\b.*?)[(\[{]?$")
 _BLANK = "raise NotImplementedError"
 
 
@@ -22,6 +24,30 @@ def unanswered(cell: NotebookNode, later: list[NotebookNode]) -> str:
     if is_blank and not any(map(_is_python, _COMMENTED_OUT.findall(cell.source))):
         return cell.source
     return emptied(code, asked, names.reads(s for each in later for s in names.statements(each)))
+
+
+def answers_beside_exercises(cells: list[NotebookNode]) -> Iterator[NotebookNode]:
+    """The cells between an exercise and its check that define again what the check tries."""
+    start = None
+    for index, cell in enumerate(cells):
+        if cell.cell_type == "code" and "exercise" in tags(cell):
+            start = index
+        elif start is not None and "check" in tags(cell):
+            asked = _asked(names.statements(cells[start]), [cell])
+            for each in cells[start + 1 : index]:
+                if "mistake" not in tags(each) and _made_afresh(names.statements(each)) & asked:
+                    yield each
+            start = None
+
+
+def _made_afresh(code: list[ast.stmt]) -> set[str]:
+    """Not a name that is only wrapped, as in `f = jit(f)`."""
+    return {
+        name
+        for each in code
+        for name in names.defines([each])
+        if hasattr(each, "name") or name not in names.reads([each])
+    }
 
 
 def emptied(code: list[ast.stmt], asked: set[str], needed: set[str]) -> str:
@@ -38,7 +64,8 @@ def emptied(code: list[ast.stmt], asked: set[str], needed: set[str]) -> str:
 
 def _asked(code: list[ast.stmt], later: list[NotebookNode]) -> set[str]:
     """What its check tries, or else its functions and kernels, or else its variables."""
-    check = next((cell.source for cell in later if cell.cell_type == "code"), "")
+    checks = (cell.source for cell in later if cell.cell_type == "code")
+    check = next((source for source in checks if re.search(r"\bcheck\(", source)), "")
     tasks = [each for each in code if hasattr(each, "name") or _kernels(each)]
     checked = {*re.findall(r"\bcheck\(\s*(\w+)", check)} & names.defines(code)
     return checked or names.defines(tasks or code)

@@ -12,20 +12,25 @@ from .. import names
 from ..lessons import listed
 from ..notebook_text import FOLDED
 from .course import marks, tags
-from .exercises import emptied, unanswered
+from .exercises import answers_beside_exercises, emptied, unanswered
 
 _PRIVATE = {"notes": "speaker notes", "skip": "skipped cells"}
 _SOLUTIONS = {"solution": "solutions", "mistake": "wrong solutions"}
 _KNOWN_MARKS = {*_SOLUTIONS, "exercise", "check", "hidden", "answer", "slide", "subslide"}
-_HTML_COMMENT = r"<!--.*?-->|^[ ]*<!--.*"
+_HTML_COMMENT = (
+    r"<!--.*?-->|^[ ]*<!--(?!.*-->).*"  # one that is never closed hides the rest
+    r"""|<aside class=["']notes["'].*?</aside>"""  # speaker notes, as reveal.js has them
+)
 _IN_HTML = re.compile(rf"(?P<shown><script\b.*?</script>)|{_HTML_COMMENT}", re.S | re.M)
 _IN_MARKDOWN = re.compile(
-    r"(?P<shown>^[ >]*(?P<fence>`{3,}|~{3,})[^`\n]*\n.*?^[ >]*(?P=fence)"
-    r"|(?P<ticks>`+)[^\n]+?(?P=ticks))"
+    r"(?P<shown>^[ >]*(?:[-*+] +|\d+\. +)?(?P<fence>`{3,}|~{3,})[^`\n]*\n.*?^[ >]*(?P=fence)"
+    r"|(?P<ticks>`+)(?:[^\n]|\n(?![ ]*(?:[\n<]|[-*+] |\d+\. |```)))+?(?P=ticks))"
     rf"|{_HTML_COMMENT}"
-    r"""|^\[[^\]\n]*\]: *(?:#|<>) +["'(].*?["')] *$""",  # Markdown's own, as in [//]: # (words)
+    r"""|^[ ]*\[[^\]\n]*\]: *(?:#|<>) +["'(].*?["')] *$""",  # Markdown's own: [//]: # (words)
     re.S | re.M,
 )
+_IN_MAGIC = {"%%html": _IN_HTML, "%%markdown": _IN_MARKDOWN}
+_WARNING = re.compile(r"^.+:\d+: (\w*Warning: .*\n?)(?:  .*\n?)?", re.M)
 
 
 def prepare(notebook: NotebookNode, *, solutions: bool, to_be_run: bool) -> list[str]:
@@ -39,6 +44,8 @@ def prepare(notebook: NotebookNode, *, solutions: bool, to_be_run: bool) -> list
     if not (solutions or to_be_run):
         barred["check"] = "checks"
     gone = {}
+    for cell in answers_beside_exercises(cells):
+        cell.metadata.tags = [*tags(cell), "solution"]
     for index, cell in enumerate(cells):
         if kind := next((barred[mark] for mark in barred if mark in marks(cell)), None):
             gone[index] = kind
@@ -85,6 +92,10 @@ def _clean(
         if cell.cell_type == "raw":  # of prose, only the pictures that it shows are embedded
             cell.pop("attachments", None)
         return
+    pattern = _IN_MAGIC.get("".join(cell.source.lower().split()[:1]))
+    if pattern and (source := _shown(pattern, cell.source)) != cell.source:
+        cell.source = source
+        yield "comments"
     if not solutions and "exercise" in tags(cell):
         if (source := unanswered(cell, later)) != cell.source:
             cell.update(source=source, outputs=[])
@@ -95,6 +106,9 @@ def _clean(
     for output in [] if to_be_run else cell.outputs:
         if output.output_type == "error":  # a traceback quotes other cells, and names folders
             output.traceback = [f"{output.ename}: {output.evalue}"]
+            yield "tracebacks"
+        elif output.get("name") == "stderr" and _WARNING.search(output.text):  # so does a warning
+            output.text = _WARNING.sub(r"\1", output.text)
             yield "tracebacks"
         elif "data" in output and (data := without_comments(output.data)) != output.data:
             output.data = from_dict(data)
