@@ -8,7 +8,7 @@ from contextlib import suppress
 import nbformat
 import pytest
 from hand_ins import nbgrader_here
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from cpu_vs_gpu.cli.homework import homework_files
 from cpu_vs_gpu.cli.notebook_text import as_file
@@ -78,7 +78,7 @@ def course(tmp_path, monkeypatch):
         names = {}
         for each in notebook.cells:
             try:
-                exec(each.source, names)
+                exec(each.source if each.cell_type == "code" else "", names)
             except Exception:
                 each.outputs = [nbformat.v4.new_output("error", ename="", evalue="", traceback=[])]
         return notebook, resources
@@ -148,6 +148,30 @@ def test_an_edited_assignment_is_released_and_marked_again(course):
     assert course.grades() == {"ann": ("", "not marked yet")} and course.mark() == ["ann"]
     assert course.grades() == {"ann": ("8.0", "marked")} and comments(course, "ann") == ["About a."]
     assert "'About b.'" in (course.root / "withdrawn_marks.txt").read_text()
+
+
+def test_a_release_holds_no_notes_or_comments(course):
+    def prose(name, source, **role):
+        return new_markdown_cell(source, id=name, metadata=cell(name, "", **role).metadata)
+
+    scheme = "<!-- BEGIN MARK SCHEME -->\nprivate\n<!-- END MARK SCHEME -->"
+    answer, test = task("a", "assert a == wanted")
+    answer.metadata.tags = ["solution"]
+    course.release(
+        new_markdown_cell("private", metadata={"slideshow": {"slide_type": "notes"}}),
+        new_code_cell("wanted = 1\nprivate = 2", metadata={"tags": ["skip"]}),
+        prose("words", "Read this. <!-- private -->", locked=True),
+        prose("essay", f"Why? <!-- private -->\n{scheme}", task=True, locked=True, points=0),
+        answer,
+        test,
+    )
+    released = (course.root / "release/hw/hw.ipynb").read_text()
+    assert "private" not in released and "Read this." in released and "Why?" in released
+    course.hand_in("ana", a=1)
+    course.mark()
+    assert course.grades()["ana"][0] == "5.0"
+    marked = nbformat.read(course.root / "autograded/ana/hw/hw.ipynb", as_version=4)
+    assert [each.source for each in marked.cells if each.id == "words"] == ["Read this. "]
 
 
 def test_the_table_tells_each_outcome_apart_and_keeps_names_as_text(course):

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from nbformat import NotebookNode, from_dict
 
@@ -72,6 +72,17 @@ def prepare(notebook: NotebookNode, *, solutions: bool, to_be_run: bool) -> list
     return [f"left out {summary}"] * bool(left_out) + notes
 
 
+def drop_private_cells(notebook: NotebookNode, spared: Callable[[NotebookNode], bool]) -> list[int]:
+    """For an assignment, whose answers nbgrader removes. Returns the indexes of those cells."""
+    cells, barred = notebook.cells, {*_PRIVATE, *_SOLUTIONS}
+    gone = [index for index, cell in enumerate(cells) if marks(cell) & barred and not spared(cell)]
+    needed = _needed_code(cells, gone)
+    for index, source in needed.items():
+        cells[index].source = source
+    notebook.cells = [cell for i, cell in enumerate(cells) if i not in gone or i in needed]
+    return gone
+
+
 def without_comments(data: Bundle) -> Bundle:
     patterns = {"text/html": _IN_HTML, "text/markdown": _IN_MARKDOWN}
     return data | {kind: _shown(patterns[kind], data[kind]) for kind in patterns.keys() & data}
@@ -115,7 +126,7 @@ def _clean(
             yield "comments"
 
 
-def _needed_code(cells: list[NotebookNode], gone: dict[int, str]) -> dict[int, str]:
+def _needed_code(cells: list[NotebookNode], gone: Collection[int]) -> dict[int, str]:
     """For the cells that are `gone`: the statements that others need, or blanks for solutions."""
     if not any(cells[index].cell_type == "code" for index in gone):
         return {}

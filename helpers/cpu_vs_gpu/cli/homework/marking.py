@@ -19,12 +19,13 @@ from nbgrader.preprocessors import Execute, NbGraderPreprocessor
 from nbgrader.utils import is_grade, is_locked, is_solution
 
 from ...teaching import assignment
+from ..export.students import drop_private_cells
 from ..lessons import read_notebook
 from .names import bound_by
+from .withholding import Processed, is_marked
 
 _MOST_RESTARTS = 10
 _MAGIC = re.compile(r"\s*%%(given|tests)\b(.*)\n?")
-Processed = tuple[NotebookNode, dict[str, Any]]
 
 
 class RestoreLayout(NbGraderPreprocessor):
@@ -40,7 +41,9 @@ class RestoreLayout(NbGraderPreprocessor):
             for step in (course.release_directory, course.source_directory)
         )
         notebook = read_notebook(release)
-        asked = _names_asked_for(read_notebook(source) if source.exists() else notebook)
+        worked = read_notebook(source if source.exists() else release)
+        drop_private_cells(worked, spared=is_marked)
+        asked = _names_asked_for(worked)
         released = {_name(cell) or str(n): cell for n, cell in enumerate(notebook.cells)}
         # The student's cells wait for all that comes before the first answer.
         opening = [*takewhile(lambda name: not is_solution(released[name]), released)]

@@ -13,6 +13,7 @@ from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, SaveCells
 
 from .history import History
 from .manual_marks import withdraw
+from .withholding import DropComments, DropLastComments, DropPrivateCells
 
 
 class ReleaseChanges(GenerateAssignment):
@@ -22,9 +23,9 @@ class ReleaseChanges(GenerateAssignment):
 
     def start(self) -> None:
         self._unfinished: dict[History, Path | None] = {}
-        self.preprocessors = [
-            SaveChangedCells if step is SaveCells else step for step in self.preprocessors
-        ]
+        ours = {SaveCells: [SaveChangedCells], ClearMarkScheme: [ClearMarkScheme, DropLastComments]}
+        steps = [each for step in self.preprocessors for each in ours.get(step, [step])]
+        self.preprocessors = [DropPrivateCells, DropComments, *steps]
         try:
             super().start()
         finally:
