@@ -57,9 +57,8 @@ def test_the_command_needs_a_gpu(monkeypatch, capsys):
 def test_a_second_run_adds_only_what_is_missing(monkeypatch, tmp_path):
     """NumPy stands in for CuPy, and a list for the stopwatch."""
     timed, path = [], tmp_path / "prices.json"
-    threads = SimpleNamespace(
-        get_context=lambda _: multiprocessing.dummy, TimeoutError=TimeoutError
-    )
+    context = SimpleNamespace(Pool=lambda workers, *_: multiprocessing.dummy.Pool(workers))
+    threads = SimpleNamespace(get_context=lambda _: context, TimeoutError=TimeoutError)
     monkeypatch.setattr(command, "multiprocessing", threads)
     monkeypatch.setattr(command, "gpu_problem", lambda: None)
     monkeypatch.setattr(command, "time_call", lambda call: timed.append(call()) or {})
