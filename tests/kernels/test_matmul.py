@@ -1,7 +1,10 @@
+from unittest.mock import Mock, patch
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from simulated_card import SimulatedCard
 
 from cpu_vs_gpu.hardware import cupy as cp
 from cpu_vs_gpu.kernels import matmul, product
@@ -12,14 +15,43 @@ def whole_numbers(*shape):
     return np.random.default_rng(shape).integers(-8, 9, shape).astype("float32")
 
 
-@pytest.mark.parametrize("side", [64, 128])
-@pytest.mark.parametrize(("width", "m", "n", "k"), [(1, 130, 67, 19), (4, 67, 132, 20)])
-def test_each_variant_is_sound_on_the_simulator(side, width, m, n, k):
-    a, b, c = whole_numbers(m, k), whole_numbers(k, n), np.full((m, n), np.nan, "float32")
-    launch = (product._tiles(m, n, side),), (product._TILES[side][2],)
-    run = product._kernels[side, width].simulate(*launch, (a, b, c, *np.int32([m, n, k])))
-    assert run.faults == []
-    np.testing.assert_array_equal(c, a @ b)
+def named(tile):
+    return "-".join(map(str, tile[:7]))
+
+
+def ragged(tile):
+    """Two tiles each way, and a span of three slices and a short one."""
+    extra = 4 if tile.width == 4 else 3
+    m, k, n = tile.rows + 1, 4 * tile.depth + extra, tile.columns + extra
+    return whole_numbers(m, k), whole_numbers(k, n), 3 * tile.depth
+
+
+@pytest.mark.parametrize("tile", [product._TILES[0], *product._TILES[-3::2]], ids=named)
+def test_the_template_is_sound_on_the_simulator(monkeypatch, tile):
+    monkeypatch.setattr(product, "cp", SimulatedCard(monkeypatch))
+    a, b, span = ragged(tile)
+    np.testing.assert_array_equal(product._multiply(a, b, tile, span), a @ b)
+
+
+@pytest.mark.parametrize("sms", [40, 132])
+@given(st.tuples(*[st.integers(1, 2**16)] * 3))
+def test_every_plan_can_be_launched(sms, shape):
+    m, k, n = shape
+    with patch.object(product, "cp", Mock()) as card:
+        card.cuda.Device().attributes = {"MultiProcessorCount": sms}
+        tile, span = product._plan.__wrapped__(m, k, n, False, 0)
+    assert tile.width == 1 and span % tile.depth == 0
+    assert tile.rows * tile.columns * tile.teams == 128 * tile.my_rows * tile.my_columns
+    assert span >= k or -(-k // span) * m * n * 4 <= 2**26  # the parts take little memory
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("tile", product._TILES, ids=named)
+def test_every_tile_with_and_without_a_split(tile):
+    a, b, span = ragged(tile)
+    for each in span, 2 * span:
+        result = product._multiply(cp.asarray(a), cp.asarray(b), tile, each)
+        np.testing.assert_array_equal(result.get(), a @ b)
 
 
 @pytest.mark.gpu
@@ -32,7 +64,17 @@ def test_any_shape_and_offset(shape, offset):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("shape", [(1500, 1412, 36), (1501, 1411, 13), (1, 9000, 4), (9000, 1, 1)])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (1500, 1412, 36),
+        (1501, 1411, 13),
+        (1, 9000, 4),
+        (9000, 1, 1),
+        (3, 2, 65_537),
+        (99, 40, 9001),
+    ],
+)
 @pytest.mark.parametrize("order", "CF")
 def test_large_tiles_thin_matrices_and_either_layout(shape, order):
     m, n, k = shape

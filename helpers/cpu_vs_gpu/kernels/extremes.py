@@ -32,15 +32,16 @@ def minmax(array: Any) -> tuple[Any, Any]:
     both NaN and an empty array is a ValueError. An array with gaps is copied first.
     """
     require_array("array", array, _DTYPES)
-    if array.size == 0:
+    if not (size := array.size):
         raise ValueError("An empty array has no minimum or maximum.")
     if not array.flags.forc:
         array = array.copy(order="K")
-    dtype = array.dtype
-    low, high = cp.ndarray((), dtype), cp.ndarray((), dtype)
+    dtype, low = array.dtype, cp.cuda.alloc(8)
+    address = low.ptr
     blocks = min(-(-array.nbytes // _BYTES_PER_BLOCK), _MOST_BLOCKS)
-    _KERNELS[dtype]((blocks + 1,), (_THREADS,), (array, array.size, _mailboxes(), low, high))
-    return low, high
+    _KERNELS[dtype]((blocks + 1,), (_THREADS,), (array, size, _mailboxes(), address, address + 4))
+    # Making arrays takes microseconds, so that is done while the kernel starts.
+    return cp.ndarray((), dtype, low), cp.ndarray((), dtype, low + 4)
 
 
 def _mailboxes() -> Any:
