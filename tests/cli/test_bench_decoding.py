@@ -41,7 +41,7 @@ def test_rounded_weights_are_judged_by_rounded_weights(tiny, monkeypatch):
     case = decoding._case("8B", 4, 1)
     assert len(model.lm_head.weight[0].unique()) <= 16
     assert case.check(case.ours()).startswith("1 of 1")
-    assert case.goals.keys() == case.peers.keys()
+    assert case.goals.keys() == {"copy rate", *case.peers}
 
 
 def test_what_is_lacking_is_named(card, monkeypatch):

@@ -17,6 +17,12 @@ def test_the_seed_alone_decides_the_shapes(name):
         assert all(length in each for length, each in zip(shape, shapes.lengths, strict=True))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_every_seed_has_a_short_and_a_long_prompt(seed):
+    [short], _, [long] = random_shapes.RANDOM["random prompt"].draw(seed)
+    assert short < 200 and long > 400
+
+
 def test_a_wrong_answer_and_a_loss_on_either_clock_are_missed_goals(monkeypatch):
     def measure(call, clock, budget):
         return SimpleNamespace(seconds=call()[clock])

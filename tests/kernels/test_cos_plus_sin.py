@@ -1,12 +1,21 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cpu_vs_gpu.hardware import cupy as cp
+from cpu_vs_gpu.kernels import trig
 from cpu_vs_gpu.kernels.trig import cos_plus_sin
 
 pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture(autouse=True, scope="module", params=[0, trig._FILLS_THE_CARD])
+def also_with_the_kernels_for_large_arrays(request):
+    with patch.object(trig, "_FILLS_THE_CARD", request.param):
+        yield
 
 
 def angles(*shape, seed=0):

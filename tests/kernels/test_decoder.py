@@ -5,6 +5,8 @@ import functools
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from simulated_card import SimulatedCard
 
 from cpu_vs_gpu.cli.bench.lesson_code import benchmarked_names
@@ -105,8 +107,8 @@ def test_a_long_text_is_shared_among_blocks(card):
     for now in 599, 256:
         cache = rng.standard_normal((2, context, 128)).astype("float16")
         cache[:, now + 1 :], mixed = np.nan, np.full_like(queries, np.nan)
-        args = queries, cache, np.int32([now]), 1, context, parts, finished, mixed, np.uint8([0]), 0
-        card.launch(decoding._attend[128], (heads, 3), (512,), args)
+        args = queries, cache, np.int32([now]), 1, context, parts, finished, mixed
+        card.launch(decoding._attend[128], (heads, 3), (512,), (*args, np.uint8([0]), 0, 0))
         keys, values = cache[:, : now + 1].astype("float64")
         weights = np.exp(queries @ keys.T / 128**0.5)
         np.testing.assert_allclose(mixed, weights @ values / weights.sum(1)[:, None], atol=1e-5)
@@ -130,6 +132,16 @@ def test_bytes_read_leave_out_the_embedding(idle_card, bits, bytes_a_weight):
     _, weights = model(1, 128, 256, 2, 1, 64)
     matrices = sum(w.numel() for name, w in weights.items() if w.ndim == 2 and "embed" not in name)
     assert Decoder(weights, heads=2, rope_theta=1e4, bits=bits).nbytes == matrices * bytes_a_weight
+
+
+@given(st.integers(1, 2**29), st.integers(1, 2_000))
+def test_prefetched_slices_are_aligned_apart_and_inside_the_matrix(length, count):
+    later = range(length)
+    first, stride, size = decoding._slices(later, count, 0)
+    second, _, other_size = decoding._slices(later, count, 1)
+    assert not any(number % 16 for number in (second.start, stride, size, other_size))
+    assert first.start + size <= second.start <= stride - other_size
+    assert count * stride <= length
 
 
 LAYER = "model.layers.0"

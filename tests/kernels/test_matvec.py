@@ -34,14 +34,25 @@ def test_each_weight_is_within_half_a_step(bits, rows, columns, scale):
     )
 
 
-@each_width
-def test_the_kernel_is_sound_on_the_simulator(bits):
-    packed, x, y = quantize(noise(11, 2440), bits), noise(2440), np.full(11, np.nan, "float16")
-    kernel = quantized._kernels[bits]
+@pytest.mark.parametrize(
+    ("bits", "rows", "columns", "busy", "chosen"),
+    [
+        (8, 19, 72, 2**16, "8, 1, 8, 128"),
+        (4, 67, 1032, 1, "4, 4, 8, 128"),
+        (8, 19, 1032, 1, "8, 4, 32, 128"),
+        (4, 3, 2440, 2**16, "4, 1, 128, 128"),
+        (8, 3, 8712, 1, "8, 4, 512, 512"),
+    ],
+)
+def test_the_kernel_is_sound_on_the_simulator(monkeypatch, bits, rows, columns, busy, chosen):
+    monkeypatch.setattr(quantized, "_BUSY", busy)
+    packed, x = quantize(noise(rows, columns), bits), noise(columns)
+    kernel, grid, block, sizes = quantized._plan.__wrapped__(rows, columns, bits)
+    assert kernel.name == f"matvec<{chosen}>"
     source = "#define __fmaf_ieee_rn fmaf\n" + kernel.source  # a CPU keeps subnormals anyway
-    grid, sizes = quantized._grid_and_sizes(*packed.shape, bits)
+    y = np.full(rows, np.nan, "float16")
     args = packed.codes, packed.block_scales, x, y, *sizes
-    assert lab.cuda_kernel(source, kernel.name).simulate(grid, (128,), args).faults == []
+    assert lab.cuda_kernel(source, kernel.name).simulate(grid, block, args).faults == []
     assert_is_product(y, packed.unpack(), x)
 
 
@@ -70,6 +81,17 @@ def test_any_shape_offset_and_magnitude(bits, shape, offset, scale):
     packed = quantize(cp.asarray(noise(*shape, scale=0.005)), bits)
     result = matvec(packed, cp.asarray(line)[offset:])
     assert_is_product(result.get(), packed.unpack().get(), line[offset:])
+
+
+@pytest.mark.gpu
+@each_width
+@pytest.mark.parametrize("rows", [37, 601, 2_101, 8_301, 33_001])
+@pytest.mark.parametrize("columns", [100, 500, 2_000, 4_200])
+def test_every_kind_of_team(bits, rows, columns):
+    rng = cp.random.default_rng(0)
+    packed = quantize(rng.standard_normal((rows, columns), "float32").astype("float16"), bits)
+    x = cp.asarray(noise(columns))
+    assert_is_product(matvec(packed, x), packed.unpack(), x)
 
 
 @pytest.mark.gpu

@@ -87,19 +87,20 @@ __global__ void cos_plus_sin(const float* a, const float* b, float* out, long lo
     }
 }
 
-// For any other address, as in a[1:]. A thread's four elements lie a block's width apart, so a
-// warp still reads neighbours, and all the loads are sent off before the first one is needed.
-__global__ void cos_plus_sin_unaligned(const float* a, const float* b, float* out, long long n) {
-    long long first = 4LL * blockIdx.x * blockDim.x + threadIdx.x;
-    float x[4], y[4];
+// For any other address, as in a[1:]. A thread's elements lie a block's width apart, so a warp
+// still reads neighbours, and all the loads are sent off before the first one is needed.
+template <int EACH>
+__global__ void cos_plus_sin_singly(const float* a, const float* b, float* out, long long n) {
+    long long first = (long long)EACH * blockIdx.x * blockDim.x + threadIdx.x;
+    float x[EACH], y[EACH];
 #pragma unroll
-    for (int k = 0; k < 4; k++) {
+    for (int k = 0; k < EACH; k++) {
         long long i = first + k * blockDim.x;
         x[k] = i < n ? a[i] : 0.0f;
         y[k] = i < n ? b[i] : 0.0f;
     }
 #pragma unroll
-    for (int k = 0; k < 4; k++) {
+    for (int k = 0; k < EACH; k++) {
         long long i = first + k * blockDim.x;
         if (i < n) out[i] = cos_plus_sin_of(x[k], y[k]);
     }

@@ -40,7 +40,8 @@ class CudaKernel(Kernel):
     def __call__(
         self, grid: Dimensions, block: Dimensions, args: tuple[Any, ...], shared_mem: int = 0
     ) -> None:
-        self.compiled(grid, block, args, shared_mem=shared_mem)
+        # Calling `compiled` itself is slower, because it passes on keyword arguments.
+        self.compiled.kernel(grid, block, args, shared_mem)
 
     def simulate(
         self, grid: Dimensions, block: Dimensions, args: tuple[Any, ...], shared_mem: int = 0

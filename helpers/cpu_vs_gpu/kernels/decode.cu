@@ -19,6 +19,12 @@ __device__ void wait_for_last_kernel() {}
 __device__ void prefetch(const void*, int = 0) {}
 #endif
 
+// Memory has little to do during attention and its output, so both ask for slices of `gate_and_up`'s
+// weights. Those are spread over the matrix, so that the cache and memory later serve it together.
+__device__ void prefetch_slice(const unsigned char* later, int stride, int bytes, long long slice) {
+    if (bytes) prefetch(later + slice * stride, bytes);
+}
+
 // A block makes ROWS outputs, so that its work on x serves that many rows.
 constexpr int ROWS = 8, THREADS = 128;
 constexpr unsigned ROW_LANES = (1 << ROWS) - 1;  // the first threads end with a row each
@@ -211,10 +217,11 @@ __device__ void store_part(Float* part, int column, float3 merged) {
 template <int HEAD>
 __global__ void __launch_bounds__(512, 2)
 attend(const float4* queries, const uint4* cache, const int* position, int kv_heads, int context,
-       float* of_blocks, unsigned* finished, float* mixed, const unsigned char* later, int share) {
+       float* of_blocks, unsigned* finished, float* mixed, const unsigned char* later, int stride,
+       int bytes) {
     constexpr int LANES = HEAD / 8, TEAMS = 512 / LANES, AHEAD = 4, ROUND = TEAMS * AHEAD;
-    // Memory has little to do until `gate_and_up`, so each head asks for a share of its weights.
-    if (share && blockIdx.y == 0 && threadIdx.x == 480) prefetch(later + blockIdx.x * share, share);
+    if (blockIdx.y == 0 && threadIdx.x >= 512 - 16)
+        prefetch_slice(later, stride, bytes, blockIdx.x + gridDim.x * (threadIdx.x % 16));
     const int head = blockIdx.x, team = threadIdx.x / LANES, lane = threadIdx.x % LANES;
     const int now = *position, blocks = min(now / (2 * ROUND) + 1, (int)gridDim.y);
     if (blockIdx.y >= blocks) return;
@@ -284,7 +291,8 @@ attend(const float4* queries, const uint4* cache, const int* position, int kv_he
 template <int BITS>
 __global__ void __launch_bounds__(THREADS, Rows<BITS>::BLOCKS)
 add_product(const uint4* weights, const uint4* scales, int pieces, const float4* input,
-            const float* gain, float* x, float* gained, float* squares) {
+            const float* gain, float* x, float* gained, float* squares, const unsigned char* later,
+            int stride, int bytes) {
     Rows<BITS> rows(weights, scales, pieces, false);
     // Blocks are few here, so each asks for more. In fewer bits, that costs more than it gains.
     if (BITS == 16 && threadIdx.x + THREADS < pieces) {
@@ -294,6 +302,7 @@ add_product(const uint4* weights, const uint4* scales, int pieces, const float4*
     const float my_gain = threadIdx.x < ROWS ? gain[my_row()] : 0;
     wait_for_last_kernel();
     if (!rows.KEEPS_MEMORY_BUSY) let_next_kernel_start();
+    if (threadIdx.x == THREADS - 1) prefetch_slice(later, stride, bytes, blockIdx.x);
     const float before = threadIdx.x < ROWS ? x[my_row()] : 0;
     const float y = rows.template times<false>(input);
     if (threadIdx.x < ROWS) hand_on(before + y, my_gain, x, gained, squares);

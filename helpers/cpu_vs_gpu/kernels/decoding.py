@@ -17,7 +17,8 @@ from .quantized import GROUP, quantize
 
 _ROWS, _THREADS = 8, 128  # of a block of a product
 _BLOCKS_A_HEAD = 8
-_PREFETCHED = 2**24  # bytes: a third of an H100's L2 cache
+_SLICES_A_HEAD = 16  # as in decode.cu
+_PREFETCHED = 9 * 2**20, 6 * 2**20  # bytes, by attention and by its output
 _SHORT_PROMPT = 8  # so few tokens are about as quick one at a time
 _SOURCE = read_source("decode")
 _PRODUCTS = "query_key_value", "add_product", "gate_and_up", "score_tokens"
@@ -115,11 +116,13 @@ class Decoder:
             inputs = position, heads, kv_heads, size, context, log2_theta
             self._add_product("query_key_value", qkv, *normed, *inputs, queries, cache)
             inputs = queries, cache, position, kv_heads, context, parts, finished, mixed
-            share = min(both[0].nbytes, _PREFETCHED) // heads // 128 * 128
-            self._add(_attend[size], (heads, blocks), 512, *inputs, both[0].view("uint8"), share)
-            self._add_product("add_product", out, mixed, *halfway)
+            later = both[0].view("uint8").ravel()
+            slices = _slices(later, heads * _SLICES_A_HEAD, 0)
+            self._add(_attend[size], (heads, blocks), 512, *inputs, *slices)
+            slices = _slices(later, len(out[0]) // _ROWS, 1)
+            self._add_product("add_product", out, mixed, *halfway, *slices)
             self._add_product("gate_and_up", both, *normed, hidden)
-            self._add_product("add_product", down, hidden, *after)
+            self._add_product("add_product", down, hidden, *after, later, 0, 0)
         self._add_product("score_tokens", pack(model.load(model.output)), *normed, logits)
         text = self._prompt_length, position, self._tokens
         self._add(_choose, (1,), 1024, logits, model.vocabulary, *text)
@@ -141,6 +144,12 @@ def _padded(array: Any, *multiples: int) -> Any:
     padded = cp.zeros(shape, array.dtype)
     padded[tuple(slice(length) for length in array.shape)] = array
     return padded
+
+
+def _slices(later: Any, count: int, half: int) -> tuple[Any, int, int]:
+    """For `prefetch_slice`: they lie in the first or the second half of `count` equal parts."""
+    room = len(later) // count // 256 * 128
+    return later[half * room :], 2 * room, min(room, _PREFETCHED[half] // count // 128 * 128)
 
 
 def _halves_in_turn(matrix: Any, rows: int) -> Any:

@@ -39,7 +39,8 @@ def minmax(array: Any) -> tuple[Any, Any]:
     dtype, low = array.dtype, cp.cuda.alloc(8)
     address = low.ptr
     blocks = min(-(-array.nbytes // _BYTES_PER_BLOCK), _MOST_BLOCKS)
-    _KERNELS[dtype]((blocks + 1,), (_THREADS,), (array, size, _mailboxes(), address, address + 4))
+    grid = (blocks + 1 if blocks > 2 else 1,)  # two sweeps are quicker than the mailboxes
+    _KERNELS[dtype](grid, (_THREADS,), (array, size, _mailboxes(), address, address + 4))
     # Making arrays takes microseconds, so that is done while the kernel starts.
     return cp.ndarray((), dtype, low), cp.ndarray((), dtype, low + 4)
 

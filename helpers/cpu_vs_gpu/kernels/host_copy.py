@@ -6,10 +6,11 @@ WORTH_SHARING = 2**19  # bytes: waking the other cores costs as much as copying 
 
 
 def copy(target: np.ndarray, source: np.ndarray) -> None:
-    """`np.copyto` for arrays of one shape that share no memory."""
-    alike = target.dtype == source.dtype and target.flags.c_contiguous and source.flags.c_contiguous
-    if not alike or target.nbytes < WORTH_SHARING:
-        np.copyto(target, source)
+    """`target[...] = source` for arrays of one shape that share no memory."""
+    if target.nbytes < WORTH_SHARING or not (
+        target.dtype == source.dtype and target.flags.c_contiguous and source.flags.c_contiguous
+    ):
+        target[...] = source
         return
     from .all_cores import on_all_cores  # imports numba
     from .past_cache import BLOCK, LINE, copy_blocks

@@ -17,8 +17,10 @@ class Lane:
         """Room for `rows` rows like those of the samples."""
         self._gpu_in = cp.empty((rows, *sample_in.shape[1:]), sample_in.dtype)
         self._gpu_out = cp.empty((rows, *sample_out.shape[1:]), sample_out.dtype)
-        self._pinned_in = _pinned_like(self._gpu_in)
-        self._pinned_out = _pinned_like(self._gpu_out)
+        self._pinned_in, self._pinned_out = (
+            _shaped_like(array, cp.cuda.alloc_pinned_memory(array.nbytes))
+            for array in (self._gpu_in, self._gpu_out)
+        )
         self._last_step = cp.cuda.Event(disable_timing=True)
 
     def upload(self, rows: np.ndarray, upload: Any, compute: Any) -> Any:
@@ -50,35 +52,33 @@ class Lane:
         host_copy.copy(target, self._pinned_out[: len(target)])
 
 
-def send(rows: np.ndarray) -> Any:
-    """The rows on the GPU, in one piece."""
-    on_gpu = cp.empty(rows.shape, rows.dtype.newbyteorder("="))
-    if _worth_staging(on_gpu):
-        staged = _pinned_like(on_gpu)
-        host_copy.copy(staged, rows)
-    else:
-        staged = np.ascontiguousarray(rows, on_gpu.dtype)
-    stream = cp.cuda.get_current_stream()
-    on_gpu.set(staged, stream=stream)
-    stream.synchronize()  # before `staged` returns to the pool
-    return on_gpu
+def send(rows: np.ndarray) -> tuple[Any, Any]:
+    """The rows on the GPU, in one piece, and a buffer to keep until the current stream is done."""
+    on_gpu = cp.ndarray(rows.shape, rows.dtype.newbyteorder("="))
+    if (size := rows.nbytes) > _MOST_STAGED:
+        on_gpu.set(np.ascontiguousarray(rows, on_gpu.dtype))
+        return on_gpu, None
+    pinned = cp.cuda.alloc_pinned_memory(size)
+    host_copy.copy(_shaped_like(on_gpu, pinned), rows)
+    on_gpu.data.copy_from_host_async(pinned.ptr, size)  # quicker to queue than `set`
+    return on_gpu, pinned
 
 
-def fetch(result: Any, target: np.ndarray) -> None:
-    """Copy a result back, in one piece."""
-    if _worth_staging(result):
-        host_copy.copy(target, result.get(out=_pinned_like(result)))
+def fetch(result: Any, target: np.ndarray, pinned: Any) -> None:
+    """Copy a result back, in one piece, through the buffer from `send` if it fits there."""
+    if (size := result.nbytes) <= _MOST_STAGED:
+        if pinned is None or pinned.size() < size:
+            pinned = cp.cuda.alloc_pinned_memory(size)
+        result = cp.ascontiguousarray(result)
+        result.data.copy_to_host_async(pinned.ptr, size)
+        staged = _shaped_like(result, pinned)
+        cp.cuda.get_current_stream().synchronize()
+        host_copy.copy(target, staged)
     elif target.flags.c_contiguous and target.dtype == result.dtype:
         result.get(out=target)
     else:
         np.copyto(target, result.get())
 
 
-def _worth_staging(array: Any) -> bool:
-    """The driver also copies through pinned memory, but on one core."""
-    return host_copy.WORTH_SHARING <= array.nbytes <= _MOST_STAGED
-
-
-def _pinned_like(array: Any) -> np.ndarray:
-    memory = cp.cuda.alloc_pinned_memory(array.nbytes)
-    return np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
+def _shaped_like(array: Any, pinned: Any) -> np.ndarray:
+    return np.ndarray(array.shape, array.dtype, pinned)

@@ -2,28 +2,32 @@
 // aim is to unpack them as fast as memory delivers them: two instructions a weight.
 #include <cuda_fp16.h>
 
-// A block makes ROWS outputs, so that its work on x, and one load of scales, serve that many rows.
-constexpr int ROWS = 4, WARPS = 4;
+// The scales of four rows lie together, so one load fetches them.
+template <int ROWS>
 struct alignas(2 * ROWS) Scales {
     __half of_row[ROWS];
 };
 
-// A code is a weight over its scale, plus ZERO. Each row is `pieces` loads of 16 bytes.
-template <int BITS>
-__global__ void __launch_bounds__(32 * WARPS)
-matvec(const uint4* __restrict__ codes, const Scales* __restrict__ scales,
-       const uint4* __restrict__ x, __half* __restrict__ y, int rows, int columns, int pieces) {
+// A TEAM of threads makes ROWS outputs, so that its work on x serves that many rows. Short rows get
+// small teams, several to a block. A code is a weight over its scale, plus ZERO.
+// Without a stated number of blocks, the compiler saves registers by putting off half of the loads.
+template <int BITS, int ROWS, int TEAM, int THREADS>
+__global__ void __launch_bounds__(THREADS, 1024 / THREADS)
+matvec(const uint4* __restrict__ codes, const __half* __restrict__ scales,
+       const uint4* __restrict__ x, __half* __restrict__ y, int rows, int columns) {
     constexpr int PER_PIECE = 128 / BITS, PER_WORD = 32 / BITS, PER_HALF = 16 / BITS;
     constexpr unsigned MASK = (1 << BITS) - 1;
     constexpr float ZERO = 1 << (BITS - 1);
-    const long long top = (long long)blockIdx.x * ROWS;  // `quantize` pads the last block's rows
-    codes += top * pieces;
-    scales += top / ROWS * (pieces / BITS);
+    const unsigned pieces = (columns + 127u) / 128 * BITS;  // a row's loads of 16 bytes
+    const int member = threadIdx.x % TEAM, team = THREADS > TEAM ? threadIdx.x / TEAM : 0;
+    const long long top = (blockIdx.x * (THREADS / TEAM) + team) * ROWS;
+    codes += top * pieces;  // `quantize` pads the last team's rows
+    scales += top / 4 * 4 * (pieces / BITS) + top % 4;
 
     float total[ROWS] = {};
-    for (int piece = threadIdx.x; piece < pieces; piece += 32 * WARPS) {
+    for (unsigned piece = top < rows ? member : pieces; piece < pieces; piece += TEAM) {
         uint4 packed[ROWS];
-        const Scales scale = scales[piece / BITS];
+        const auto scale = *(const Scales<ROWS>*)(scales + piece / BITS * 4);
 #pragma unroll
         for (int r = 0; r < ROWS; r++) packed[r] = codes[r * pieces + piece];
 
@@ -56,16 +60,17 @@ matvec(const uint4* __restrict__ codes, const Scales* __restrict__ scales,
         }
     }
 
-    __shared__ float of_warp[ROWS][WARPS];
+    constexpr int LANES = TEAM < 32 ? TEAM : 32, WARPS = TEAM / LANES;  // of a team
+    __shared__ float of_warp[THREADS / TEAM][ROWS][WARPS];
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-        for (int gap = 16; gap; gap /= 2) total[r] += __shfl_xor_sync(~0u, total[r], gap);
-        if (threadIdx.x % 32 == 0) of_warp[r][threadIdx.x / 32] = total[r];
+        for (int gap = LANES / 2; gap; gap /= 2) total[r] += __shfl_xor_sync(~0u, total[r], gap);
+        if (member % LANES == 0) of_warp[team][r][member / LANES] = total[r];
     }
     __syncthreads();
-    if (threadIdx.x < ROWS && top + threadIdx.x < rows) {
+    if (member < ROWS && top + member < rows) {
         float sum = 0;
-        for (int warp = 0; warp < WARPS; warp++) sum += of_warp[threadIdx.x][warp];
-        y[top + threadIdx.x] = __float2half(sum);
+        for (int warp = 0; warp < WARPS; warp++) sum += of_warp[team][member][warp];
+        y[top + member] = __float2half(sum);
     }
 }

@@ -54,19 +54,17 @@ __device__ Range scan_vectors(const uint4* vectors, long long count, unsigned bl
 }
 
 // One thread's share of the array. A wide load needs an address that is a multiple of 16, so
-// the few elements before the first such address, and after the last, are read one by one.
+// the few elements at each end are also read one by one. They are asked for first, and used last.
 template <typename T>
 __device__ Range scan(const T* data, long long count, unsigned blocks) {
     constexpr int PER_VECTOR = 16 / sizeof(T);
-    long long head = min((long long)(-(size_t)data % 16 / sizeof(T)), count);
-    long long vectors = (count - head) / PER_VECTOR;
-    long long tail = head + vectors * PER_VECTOR;
+    long long inward = min((long long)(threadIdx.x % PER_VECTOR), count - 1);
+    T near_start = data[inward], near_end = data[count - 1 - inward];
 
-    Range range = scan_vectors<T>((const uint4*)(data + head), vectors, blocks);
-    if (blockIdx.x == 0) {
-        if (threadIdx.x < head) range.include(key_of(data[threadIdx.x]));
-        if (tail + threadIdx.x < count) range.include(key_of(data[tail + threadIdx.x]));
-    }
+    long long head = min((long long)(-(size_t)data % 16 / sizeof(T)), count);
+    Range range = scan_vectors<T>((const uint4*)(data + head), (count - head) / PER_VECTOR, blocks);
+    range.include(key_of(near_start));
+    range.include(key_of(near_end));
     return range;
 }
 
@@ -132,14 +130,15 @@ __device__ void write_result(Range range, float* low, float* high) {
 
 // Every block but the last scans the array and posts its range. The last one collects them,
 // which saves a second launch. No block waits for it, so this cannot deadlock.
+// A small array gets only one block, which scans it and writes the result.
 template <typename T>
 __global__ void __launch_bounds__(THREADS, 1024 / THREADS)
 minmax(const T* data, long long count, Mailbox* mailboxes, T* low, T* high) {
-    unsigned scanners = gridDim.x - 1;
+    unsigned scanners = max(gridDim.x - 1, 1u);
     bool scanning = blockIdx.x < scanners;
     Range range = scanning ? scan(data, count, scanners) : collect(mailboxes, scanners);
     range = reduce_block(range);
     if (threadIdx.x != 0) return;
-    if (scanning) post(mailboxes[blockIdx.x], range);
+    if (blockIdx.x < gridDim.x - 1) post(mailboxes[blockIdx.x], range);
     else write_result(range, low, high);
 }

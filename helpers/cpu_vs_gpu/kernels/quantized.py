@@ -1,6 +1,8 @@
 """Weights in 8 or 4 bits, and their product with a vector: launches `matvec.cu`."""
 
 import functools
+import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +10,21 @@ import numpy as np
 
 from ..hardware import cupy as cp
 from .arguments import require_array
-from .cuda import cuda_kernel, read_source
+from .cuda import CudaKernel, Dimensions, cuda_kernel, read_source
 
 GROUP = 128  # weights that share a scale
 _FLOAT16 = (np.dtype(np.float16),)
-_ROWS, _THREADS = 4, 128  # of a block
-_kernels = {bits: cuda_kernel(read_source("matvec"), f"matvec<{bits}>") for bits in (8, 4)}
+_ROWS = 4  # whose scales lie together
+_TEAMS = 8, 32, 128, 512  # threads that share a row
+_LEAST_BLOCK = 128
+_BUSY = 2**16  # threads that keep a large card busy
+_SOURCE = read_source("matvec")
+_kernels = {
+    (bits, rows, team): cuda_kernel(
+        _SOURCE, f"matvec<{bits}, {rows}, {team}, {max(team, _LEAST_BLOCK)}>"
+    )
+    for bits, rows, team in itertools.product((8, 4), (1, _ROWS), _TEAMS)
+}
 _MOST_COLUMNS, _MOST_ROWS = 2**24, 2**30
 _WEIGHTS_AT_A_TIME = 2**24  # keeps the temporaries small beside a large matrix
 
@@ -23,7 +34,7 @@ class Packed:
     """Made by `quantize`, which pads rows and columns with zeros."""
 
     codes: Any  # uint8; with 4 bits, the earlier of two weights is in the low half
-    block_scales: Any  # float16, (blocks, groups, a block's rows)
+    block_scales: Any  # float16, (rows / 4, groups, 4)
     shape: tuple[int, int]
     bits: int
 
@@ -53,7 +64,7 @@ def quantize(weights: Any, bits: int) -> Packed:
         require_array("weights", weights, _FLOAT16)
     if weights.dtype not in _FLOAT16 or weights.ndim != 2:
         raise ValueError(f"weights must be 2-D float16, not {weights.dtype} {weights.shape}.")
-    if bits not in _kernels:
+    if bits not in (8, 4):
         raise ValueError(f"bits must be 8 or 4, not {bits!r}.")
     (rows, columns), bits = weights.shape, int(bits)
     if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
@@ -89,13 +100,22 @@ def matvec(packed: Packed, x: Any) -> Any:
         x = cp.concatenate([x, cp.zeros(-columns % 8, x.dtype)])
     y = cp.cuda.alloc(2 * rows)
     if rows:
-        grid, sizes = _grid_and_sizes(rows, columns, packed.bits)
-        _kernels[packed.bits](grid, (_THREADS,), (codes, packed.block_scales, x, y.ptr, *sizes))
+        kernel, grid, block, sizes = _plan(rows, columns, packed.bits)
+        kernel(grid, block, (codes, packed.block_scales, x, y, *sizes))
     # Making an array takes microseconds, so that is done while the kernel starts.
     return cp.ndarray((rows,), x.dtype, y)
 
 
 @functools.lru_cache(maxsize=256)
-def _grid_and_sizes(rows: int, columns: int, bits: int) -> tuple[tuple[int], tuple[Any, ...]]:
-    pieces = -(-columns // GROUP) * bits
-    return (-(-rows // _ROWS),), tuple(map(np.int32, (rows, columns, pieces)))
+def _plan(
+    rows: int, columns: int, bits: int
+) -> tuple[CudaKernel, Dimensions, Dimensions, tuple[Any, ...]]:
+    """The smallest team that leaves a thread one load of each row, or a few on a busy card."""
+    loads = -(-columns // GROUP) * bits
+    for team in _TEAMS:
+        if loads <= team * (8 if rows // _ROWS * team >= _BUSY else 1):
+            break
+    together = _ROWS if rows * team > _BUSY else 1
+    threads = max(team, _LEAST_BLOCK)
+    grid = (math.ceil(rows / together / (threads // team)),)
+    return _kernels[bits, together, team], grid, (threads,), (np.int32(rows), np.int32(columns))

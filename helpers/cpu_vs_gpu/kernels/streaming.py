@@ -38,7 +38,7 @@ def stream_map(
     try:
         # Only running `fn` tells how large its results are, so a large array sends one row ahead.
         ahead = len(array) if array.nbytes < chunk_bytes else 1
-        first = send(array[:ahead])
+        first, pinned = send(array[:ahead])
         first_result = _apply(fn, first)
         out = _output_for(array, first_result, out)
         if ahead < len(array):
@@ -46,7 +46,7 @@ def stream_map(
             if _overwrites_other_rows(array, out):
                 array = array.copy()
             _pipeline(fn, array[ahead:], out[ahead:], first, first_result, chunk_bytes)
-        fetch(first_result, out[:ahead])
+        fetch(first_result, out[:ahead], pinned)
     except BaseException:
         cp.cuda.get_current_stream().synchronize()
         raise

@@ -6,11 +6,12 @@ from ..hardware import cupy as cp
 from .arguments import FLOAT32, require_array
 from .cuda import cuda_kernel, read_source
 
-_THREADS = 512
-_PER_BLOCK = 4 * _THREADS
+_THREADS = 256
+_FILLS_THE_CARD = 2**19  # elements: fewer are done sooner by a thread each
 
-_aligned = cuda_kernel(read_source("cos_plus_sin"), "cos_plus_sin")
-_unaligned = cuda_kernel(read_source("cos_plus_sin"), "cos_plus_sin_unaligned")
+_SOURCE = read_source("cos_plus_sin")
+_aligned = cuda_kernel(_SOURCE, "cos_plus_sin")
+_singly = {each: cuda_kernel(_SOURCE, f"cos_plus_sin_singly<{each}>") for each in (1, 4)}
 
 
 def cos_plus_sin(a: Any, b: Any, out: Any = None) -> Any:
@@ -25,16 +26,24 @@ def cos_plus_sin(a: Any, b: Any, out: Any = None) -> Any:
     if not (a.flags.c_contiguous and b.flags.c_contiguous):
         a, b = cp.ascontiguousarray(a), cp.ascontiguousarray(b)
     if out is None:
-        out = cp.empty(shape, a.dtype)
+        memory = cp.cuda.alloc(a.nbytes)
+        _launch(a, b, memory)
+        # Making an array takes microseconds, so that is done while the kernel starts.
+        return cp.ndarray(shape, a.dtype, memory)
+    _require_like_a("out", out, shape)
+    if not out.flags.c_contiguous or _overlaps_shifted(out, a) or _overlaps_shifted(out, b):
+        out[...] = cos_plus_sin(a, b)
     else:
-        _require_like_a("out", out, shape)
-        if not out.flags.c_contiguous or _overlaps_shifted(out, a) or _overlaps_shifted(out, b):
-            out[...] = cos_plus_sin(a, b)
-            return out
-    if n := a.size:
-        kernel = _unaligned if (a.data.ptr | b.data.ptr | out.data.ptr) % 16 else _aligned
-        kernel((-(-n // _PER_BLOCK),), (_THREADS,), (a, b, out, n))
+        _launch(a, b, out.data)
     return out
+
+
+def _launch(a: Any, b: Any, out: Any) -> None:
+    if n := a.size:
+        each = 1 if n < _FILLS_THE_CARD else 4
+        in_fours = each == 4 and not (a.data.ptr | b.data.ptr | out.ptr) % 16
+        kernel = _aligned if in_fours else _singly[each]
+        kernel((-(-n // (each * _THREADS)),), (_THREADS,), (a, b, out, n))
 
 
 def _require_like_a(name: str, value: Any, shape: tuple[int, ...]) -> None:

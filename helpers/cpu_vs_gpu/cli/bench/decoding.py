@@ -29,7 +29,7 @@ _GOALS = {
     ("135M", 16): {_DEFAULT: 12.0},
     ("8B", 16): {COPY_RATE: 0.7, _DEFAULT: 4.0},
     ("8B", 8): {},
-    ("8B", 4): {_UNPACKED: 1.6},
+    ("8B", 4): {COPY_RATE: 0.85, _UNPACKED: 1.6},
 }
 
 

@@ -19,6 +19,7 @@ from .case import Case, Unavailable
 from .report import Report
 
 _BUDGET = 0.03
+_IN_A_BAND = 50
 Shape = tuple[int, ...]
 
 
@@ -34,12 +35,16 @@ class Shapes:
     mean: float | None = None  # and for their geometric mean
 
     def draw(self, seed: int) -> list[Shape]:
+        """One from each band of sizes, so that no seed has only small shapes or only large ones."""
         chance, shapes = random.Random(seed), list[Shape]()
-        while len(shapes) < self.count:
+        while len(shapes) < self.count * _IN_A_BAND:
             shape = tuple(_length(chance, each) for each in self.lengths)
             if self.fits(*shape):
                 shapes.append(shape)
-        return shapes
+        shapes.sort(key=math.prod)
+        return [
+            shapes[band * _IN_A_BAND + chance.randrange(_IN_A_BAND)] for band in range(self.count)
+        ]
 
     def check(self, report: Report, name: str, seed: int) -> None:
         report.begin(f"{name}, with --seed {seed}")
@@ -98,9 +103,9 @@ RANDOM = {
     "random minmax, float32": Shapes(partial(reductions.case, np.float32, {}), (_SIDE, _SIDE)),
     "random sobel": Shapes(filters.case, (_SIDE, _SIDE)),
     "random matmul": Shapes(products.case, (_ANY,) * 3, _product_fits, 50, worst=0.8, mean=1.0),
-    "random matvec, 8 bits": Shapes(partial(quantized.case, 8), _WEIGHTS, count=8),
-    "random matvec, 4 bits": Shapes(partial(quantized.case, 4), _WEIGHTS, count=8),
-    "random stream_map": Shapes(streaming.case, (_LINE,)),
+    "random matvec, 8 bits": Shapes(partial(quantized.case, 8), _WEIGHTS, count=20),
+    "random matvec, 4 bits": Shapes(partial(quantized.case, 4), _WEIGHTS, count=20),
+    "random stream_map": Shapes(streaming.case, (_LINE,), count=8),
     "random prompt": Shapes(
         decoding.prompt_case, (range(16, 4097),), lambda length: True, worst=decoding.PROMPT_GOAL
     ),
