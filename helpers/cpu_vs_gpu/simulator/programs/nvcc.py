@@ -1,7 +1,6 @@
 """Building a program with NVIDIA's compiler, and running it on the GPU."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +9,6 @@ from pathlib import Path
 
 from .process import run_attached
 from .sources import Sources
-
-_OPENMP = re.compile(rb"#\s*(include\s*.omp\.h|pragma\s+omp\b)")
 
 
 def find_nvcc() -> str | None:
@@ -31,10 +28,7 @@ def run_for_real(nvcc: str, sources: Sources) -> int:
     with tempfile.TemporaryDirectory(prefix="cpu-vs-gpu-") as folder:
         executable = Path(folder, "program.exe")
         flags = ["-arch=native", "-O2", "--extended-lambda", "--expt-relaxed-constexpr"]
-        if any(
-            _OPENMP.search(file.read_bytes()) for file in sources.files
-        ):  # not all hosts have it
-            flags += ["-Xcompiler", "-openmp" if os.name == "nt" else "-fopenmp"]
+        flags += ["-Xcompiler", "-openmp" if os.name == "nt" else "-fopenmp"]
         files = [str(file) for file in sources.files]
         if run_attached([nvcc, *flags, *sources.options, *files, "-o", executable]):
             print("✗ The program does not compile.", file=sys.stderr)
