@@ -12,7 +12,7 @@ struct alignas(2 * ROWS) Scales {
 // small teams, several to a block. A code is a weight over its scale, plus ZERO.
 // Without a stated number of blocks, the compiler saves registers by putting off half of the loads.
 template <int BITS, int ROWS, int TEAM, int THREADS>
-__global__ void __launch_bounds__(THREADS, 1024 / THREADS)
+__global__ void __launch_bounds__(THREADS, THREADS == 128 ? 7 : 2)
 matvec(const uint4* __restrict__ codes, const __half* __restrict__ scales,
        const uint4* __restrict__ x, __half* __restrict__ y, int rows, int columns) {
     constexpr int PER_PIECE = 128 / BITS, PER_WORD = 32 / BITS, PER_HALF = 16 / BITS;

@@ -113,7 +113,8 @@ def _plan(
     """The smallest team that leaves a thread one load of each row, or a few on a busy card."""
     loads = -(-columns // GROUP) * bits
     for team in _TEAMS:
-        if loads <= team * (8 if rows // _ROWS * team >= _BUSY else 1):
+        is_busy = rows // _ROWS * team >= _BUSY
+        if loads <= team * (team // 8 if is_busy else 1):
             break
     together = _ROWS if rows * team > _BUSY else 1
     threads = max(team, _LEAST_BLOCK)
