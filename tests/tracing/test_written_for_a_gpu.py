@@ -75,6 +75,28 @@ def test_every_way_of_naming_the_gpu_runs(tmp_path):
     assert (torch.ones(1).device.type, torch._C._len_torch_function_stack()) == ("cpu", 0)
 
 
+@pytest.mark.parametrize("when", ["earlier", "by a library"])
+def test_compiled_code_is_traced_step_by_step_and_still_compiles_afterwards(when):
+    network, x, graphs = nn.Sequential(nn.Linear(4, 4), nn.ReLU()), torch.ones(5, 4), []
+    options = {"backend": lambda graph, _: graphs.append(graph) or graph, "fullgraph": True}
+    plain, wave = lab.trace(lambda: network(x).sin()), lambda v: network(v).sin()
+    holder = type("Holder", (nn.Module,), {"forward": lambda self, v: wave(v)})()
+    if when == "earlier":
+        holder.compile(**options)
+
+    def program():
+        if when == "by a library":
+            holder.compile(**options)
+        return holder(x)
+
+    traced = lab.trace(program)
+    assert torch.equal(traced.result, plain.result) and not graphs
+    assert "without `torch.compile`" in traced.verdict
+    assert "without `torch.compile`" not in plain.verdict
+    holder(x)
+    assert len(graphs) == 1
+
+
 def test_a_copy_on_the_gpu_shares_nothing_with_its_original():
     def program(tensor, array):
         tensor.cuda().add_(1)
