@@ -87,8 +87,9 @@ __global__ void cos_plus_sin(const float* a, const float* b, float* out, long lo
     }
 }
 
-// For any other address, as in a[1:]. A thread's elements lie a block's width apart, so a warp
-// still reads neighbours, and all the loads are sent off before the first one is needed.
+// For any other address, as in a[1:], and with EACH = 1 for a small array. A thread's elements lie
+// a block's width apart, so a warp still reads neighbours, and all the loads are sent off before
+// the first one is needed.
 template <int EACH>
 __global__ void cos_plus_sin_singly(const float* a, const float* b, float* out, long long n) {
     long long first = (long long)EACH * blockIdx.x * blockDim.x + threadIdx.x;
