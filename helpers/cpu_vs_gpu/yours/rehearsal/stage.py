@@ -120,6 +120,7 @@ class Stage:
             else:
                 cupy.RawKernel(code, name, options)(grid, block, args, shared_mem=shared_mem)
 
+        vars(launch)["kernel"] = launch  # as in CuPy, where it is the quicker one to call
         return launch
 
     def RawModule(self, code: str, options: Any = (), **_: Any) -> Any:
