@@ -59,7 +59,7 @@ def rounded(values: Iterable[Any]) -> list[Any]:
 
 
 def layout(title: str, subtitle: str, height: int, top: int = 0) -> dict[str, Any]:
-    lines = textwrap.wrap(subtitle, 125)
+    lines = textwrap.wrap(subtitle, 110)
     small = "".join(
         f'<br><span style="font-size:13px;color:{MUTED}">{text(x)}</span>' for x in lines
     )
