@@ -1,8 +1,6 @@
 """What the user's code finds in `torch.cuda` during a trace. Libraries find the real thing."""
 
 import contextlib
-import functools
-import sys
 import time
 from collections.abc import Callable
 from sys import _getframe
@@ -12,7 +10,7 @@ from typing import Any
 import torch
 
 from ...cards import Card
-from .ledger import Ledger, current, role_of
+from .ledger import Ledger, role_of
 from .libraries import Hooks
 
 
@@ -84,7 +82,6 @@ def show_a_gpu(
     _show(hooks, torch.accelerator, both | {"current_accelerator": _gives(torch.device("cuda"))})
     names = {"compile": eager, "Generator": LikeGenerator("Generator", (), {})}
     _show(hooks, torch, names | {"set_default_device": set_default})
-    _keep_the_compiler_out(hooks, ledger)
 
     def restoring(storage: Any, where: str) -> Any:
         """For `torch.load`."""
@@ -95,34 +92,6 @@ def show_a_gpu(
 
     restore = torch.serialization.default_restore_location
     hooks.wrap(torch.serialization, "default_restore_location", restoring)
-
-
-def _keep_the_compiler_out(hooks: Hooks, ledger: Ledger) -> None:
-    """Code that was compiled earlier, or by a library, would compile the tracer's hooks too."""
-
-    @functools.cache
-    def switch_off() -> None:
-        from torch._dynamo import eval_frame
-
-        def noting(callback: Any) -> Any:
-            ledger.asked_to_compile |= callback not in (None, False)
-            return choose(callback)
-
-        choose = eval_frame._callback_from_stance
-        hooks.wrap(eval_frame, "_callback_from_stance", noting)
-        hooks.enter_context(torch.compiler.set_stance("force_eager"))
-
-    def compiling(*args: Any, **options: Any) -> Any:
-        if current.ledger is not ledger:
-            return real(*args, **options)
-        with ledger.unseen():
-            switch_off()
-            return real(*args, **options)
-
-    real = torch.compile
-    hooks.wrap(torch, "compile", compiling)
-    if "torch._dynamo" in sys.modules:  # importing it takes seconds
-        switch_off()
 
 
 def _gives(answer: Any) -> Any:

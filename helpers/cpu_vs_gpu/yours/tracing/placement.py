@@ -14,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._device import _device_constructors
 
 from .autocast import Autocast
+from .compiled import keep_the_compiler_out
 from .cuda_names import CudaType, is_cuda, show_a_gpu
 from .ledger import Ledger, current, role_of
 from .libraries import Hooks
@@ -50,6 +51,7 @@ class Placement(TorchFunctionMode):
             _T.record_stream: lambda *_: None,
         }
         show_a_gpu(hooks, ledger, self._wait, self._set_default)
+        keep_the_compiler_out(hooks, ledger)
         from_numpy = torch.from_numpy  # a tensor would keep the stand-in out of sight
         hooks.wrap(torch, "from_numpy", lambda array: from_numpy(plain(array)))
         # PyTorch's transformer layers would take this mode as a reason to leave their fast path.
