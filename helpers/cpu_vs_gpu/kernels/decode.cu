@@ -220,8 +220,9 @@ attend(const float4* queries, const uint4* cache, const int* position, int kv_he
        float* of_blocks, unsigned* finished, float* mixed, const unsigned char* later, int stride,
        int bytes) {
     constexpr int LANES = HEAD / 8, TEAMS = 512 / LANES, AHEAD = 4, ROUND = TEAMS * AHEAD;
-    if (blockIdx.y == 0 && threadIdx.x >= 512 - 16)
-        prefetch_slice(later, stride, bytes, blockIdx.x + gridDim.x * (threadIdx.x % 16));
+    constexpr int SLICES = 16;  // that a head asks for
+    if (blockIdx.y == 0 && threadIdx.x >= 512 - SLICES)
+        prefetch_slice(later, stride, bytes, blockIdx.x + gridDim.x * (threadIdx.x % SLICES));
     const int head = blockIdx.x, team = threadIdx.x / LANES, lane = threadIdx.x % LANES;
     const int now = *position, blocks = min(now / (2 * ROUND) + 1, (int)gridDim.y);
     if (blockIdx.y >= blocks) return;

@@ -2,7 +2,9 @@
 // aim is to unpack them as fast as memory delivers them: two instructions a weight.
 #include <cuda_fp16.h>
 
-// The scales of four rows lie together, so one load fetches them.
+// The scales of a few rows lie together, so one load fetches them.
+constexpr int ROWS_TOGETHER = 4;
+
 template <int ROWS>
 struct alignas(2 * ROWS) Scales {
     __half of_row[ROWS];
@@ -22,12 +24,12 @@ matvec(const uint4* __restrict__ codes, const __half* __restrict__ scales,
     const int member = threadIdx.x % TEAM, team = THREADS > TEAM ? threadIdx.x / TEAM : 0;
     const long long top = (blockIdx.x * (THREADS / TEAM) + team) * ROWS;
     codes += top * pieces;  // `quantize` pads the last team's rows
-    scales += top / 4 * 4 * (pieces / BITS) + top % 4;
+    scales += top / ROWS_TOGETHER * ROWS_TOGETHER * (pieces / BITS) + top % ROWS_TOGETHER;
 
     float total[ROWS] = {};
     for (unsigned piece = top < rows ? member : pieces; piece < pieces; piece += TEAM) {
         uint4 packed[ROWS];
-        const auto scale = *(const Scales<ROWS>*)(scales + piece / BITS * 4);
+        const auto scale = *(const Scales<ROWS>*)(scales + piece / BITS * ROWS_TOGETHER);
 #pragma unroll
         for (int r = 0; r < ROWS; r++) packed[r] = codes[r * pieces + piece];
 

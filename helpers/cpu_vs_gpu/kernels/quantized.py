@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,7 @@ from .cuda import CudaKernel, Dimensions, cuda_kernel, read_source
 
 GROUP = 128  # weights that share a scale
 _FLOAT16 = (np.dtype(np.float16),)
-_ROWS = 4  # whose scales lie together
+_ROWS = 4  # whose scales lie together, as in matvec.cu
 _TEAMS = 8, 32, 128, 512  # threads that share a row
 _LEAST_BLOCK = 128
 _BUSY = 2**16  # threads that keep a large card busy
@@ -118,5 +117,5 @@ def _plan(
             break
     together = _ROWS if rows * team > _BUSY else 1
     threads = max(team, _LEAST_BLOCK)
-    grid = (math.ceil(rows / together / (threads // team)),)
+    grid = (-(-rows // (together * threads // team)),)
     return _kernels[bits, together, team], grid, (threads,), (np.int32(rows), np.int32(columns))
