@@ -30,6 +30,14 @@ def test_bars_mark_a_wrong_row(results):
     assert written == ["1 ms", "10 ms", "1 ns (wrong)", "100 µs", "2 ms"]
 
 
+def test_a_bar_worked_out_from_recorded_times_is_hatched(results, made_up):
+    own = [{"device": "cpu"}, {"device": "gpu"}, {"device": "gpu", "source": "model"}, {}]
+    rows = [row | {"contender": str(n), "seconds": 1.0} for n, row in enumerate(own)]
+    assert lab.plot(rows, "bars", of=results).data[0].marker.pattern.shape == ("", "/", "", "")
+    mixed = [results, made_up([], [("here", 10, 1.0)])]
+    assert not any(lab.plot(rows, "bars", of=mixed).data[0].marker.pattern.shape)
+
+
 def test_the_ladder_descends(results):
     [steps] = lab.plot(results, "ladder").data
     assert (steps.base, steps.x) == ((1, 1, 0.5), (99, 9, 0.5))  # each bar has one end at 1×

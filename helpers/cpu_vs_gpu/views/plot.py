@@ -1,5 +1,6 @@
 """`plot`: from results, or any table of rows, to a chart."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -84,6 +85,7 @@ def plot(
     measured = [source for source in given if isinstance(source, Measurements)]
     race = data if isinstance(data, Results) and x is None and by is None else None
     rows = _with_cards([(each, plain_row(row)) for each in sources for row in _rows(each)])
+    rows = _with_sources(rows, measured)
     if race and kind == "ladder":
         rows = bars.ladder_steps(race, size or race.size or 0)
     elif clocks and not race:
@@ -128,6 +130,16 @@ def _with_cards(rows: list[tuple[Any, Row]]) -> list[Row]:
         if named:
             row["_card"] = named if on_gpu else "CPU"
     return [row for _, row in rows]
+
+
+def _with_sources(rows: list[Row], measured: list[Measurements]) -> list[Row]:
+    """A worked-out row is as live, or as recorded, as the times of its device."""
+    sources = defaultdict(set)
+    for each in measured:
+        for row in filter(was_measured, each.rows):
+            sources[row.get("device")].add(row["source"])
+    known = {device: {"source": own.pop()} for device, own in sources.items() if len(own) == 1}
+    return [known.get(row.get("device"), {}) | row for row in rows]
 
 
 def _credit(measured: list[Measurements], drawn: list[Row], y: str) -> str:
